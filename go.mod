@@ -1,0 +1,3 @@
+module github.com/schedtax/schedtax
+
+go 1.26.0
