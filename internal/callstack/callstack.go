@@ -1,0 +1,61 @@
+// Package callstack holds the frames and stacks that profiles and traces share.
+package callstack
+
+import (
+	"strconv"
+	"strings"
+)
+
+// A Frame is one call, inlined or not.
+type Frame struct {
+	Func string
+	File string
+	Line int
+}
+
+// IsZero reports whether f names no place.
+func (f Frame) IsZero() bool { return f == Frame{} }
+
+// Package returns the import path in f's function name.
+func (f Frame) Package() string {
+	name, _, _ := strings.Cut(f.Func, "[") // type arguments hold slashes too
+	last := strings.LastIndexByte(name, '/') + 1
+	if dot := strings.IndexByte(name[last:], '.'); dot >= 0 {
+		name = name[:last+dot]
+	}
+	return strings.ReplaceAll(name, "%2e", ".")
+}
+
+// A Stack lists frames from the innermost call to the goroutine's first.
+type Stack []Frame
+
+// Root returns the outermost frame, or the zero Frame for an empty stack.
+func (s Stack) Root() Frame {
+	if len(s) == 0 {
+		return Frame{}
+	}
+	return s[len(s)-1]
+}
+
+// Has reports whether any frame is a call of one of the named functions.
+func (s Stack) Has(funcs ...string) bool {
+	for _, f := range s {
+		for _, name := range funcs {
+			if f.Func == name {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Key returns a string that is equal for equal stacks.
+func (s Stack) Key() string {
+	var key []byte
+	for _, f := range s {
+		key = append(append(key, f.Func...), 0)
+		key = append(append(key, f.File...), 0)
+		key = append(strconv.AppendInt(key, int64(f.Line), 10), 0)
+	}
+	return string(key)
+}

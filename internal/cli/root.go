@@ -1,0 +1,77 @@
+// Package cli holds the commands and their flags. It computes nothing itself.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+)
+
+// version is set by the release build.
+var version string
+
+// Main runs one command line and returns its exit code.
+func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := newRoot()
+	root.SetArgs(args)
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+
+	// Cobra's own errors all come before a command starts, and are all about usage.
+	started := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
+	cmd, err := root.ExecuteC()
+	if err == nil {
+		return exitOK
+	}
+	code := exitError
+	if coded, ok := errors.AsType[*codedError](err); ok {
+		code = coded.code
+	} else if !started {
+		code = exitUsage
+	}
+	if message := err.Error(); message != "" {
+		fmt.Fprintf(stderr, "schedtax: %s\n", message)
+	}
+	if code == exitUsage {
+		fmt.Fprintf(stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
+	}
+	return code
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "schedtax",
+		Short: "Find the lines that burn CPU in the Go scheduler",
+		Long: `schedtax names the lines that make a Go program burn CPU in the scheduler,
+says what to change, and predicts how much that will save.
+
+Exit codes: 0 a report was made; 1 an error, or the program failed;
+2 wrong usage; 3 a gate tripped, or vet found something.`,
+		Example: `  schedtax run ./cmd/server -- -port 8080
+  schedtax test ./parser -- -run '^$' -bench Parse
+  schedtax attach localhost:6060
+  schedtax report cpu.pprof trace.out`,
+		Version:       buildVersion(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(
+	// One line for each command.
+	)
+	return root
+}
+
+func buildVersion() string {
+	if version != "" {
+		return version
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

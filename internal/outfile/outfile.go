@@ -1,0 +1,97 @@
+// Package outfile writes the files that flags such as --json name, so that a
+// bad path fails before a long run and a failed write leaves the old file whole.
+package outfile
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+)
+
+// Stdout is the path that stands for standard output.
+const Stdout = "-"
+
+// Check returns an error if Write could not create path. It changes nothing.
+func Check(path string) error {
+	if path == Stdout || isStream(path) {
+		return nil
+	}
+	if existing, err := os.OpenFile(path, os.O_WRONLY, 0); err == nil {
+		existing.Close()
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return cannotWrite(path, err)
+	}
+	temp, err := createBeside(resolve(path))
+	if err != nil {
+		return cannotWrite(path, err)
+	}
+	temp.Close()
+	return os.Remove(temp.Name())
+}
+
+// Write replaces path with what fill writes, or sends it to stdout for "-".
+func Write(path string, stdout io.Writer, fill func(io.Writer) error) error {
+	if path == Stdout {
+		return buffered(stdout, fill)
+	}
+	if isStream(path) {
+		stream, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if err != nil {
+			return cannotWrite(path, err)
+		}
+		return errors.Join(buffered(stream, fill), stream.Close())
+	}
+	target := resolve(path)
+	temp, err := createBeside(target)
+	if err != nil {
+		return cannotWrite(path, err)
+	}
+	defer os.Remove(temp.Name())
+	if err := errors.Join(buffered(temp, fill), temp.Close()); err != nil {
+		return fmt.Errorf("writing %s: %w", path, err)
+	}
+	if err := os.Rename(temp.Name(), target); err != nil {
+		return cannotWrite(path, err)
+	}
+	return nil
+}
+
+func buffered(w io.Writer, fill func(io.Writer) error) error {
+	b := bufio.NewWriter(w)
+	if err := fill(b); err != nil {
+		return err
+	}
+	return b.Flush()
+}
+
+// isStream reports whether path is a device or a pipe, which must not be replaced.
+func isStream(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.Mode().IsRegular() && !info.IsDir()
+}
+
+// resolve follows symbolic links, so that the link survives the rename.
+func resolve(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	return path
+}
+
+// createBeside avoids os.CreateTemp, whose files ignore the umask and are private.
+func createBeside(path string) (*os.File, error) {
+	name := filepath.Join(filepath.Dir(path), fmt.Sprintf(".schedtax-%x.tmp", rand.Uint64()))
+	return os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+}
+
+func cannotWrite(path string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("cannot write %s: %w; name a file in a folder that exists and that you may write to", path, err)
+}

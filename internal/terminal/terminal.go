@@ -1,0 +1,85 @@
+// Package terminal knows what an output stream can show.
+package terminal
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"unicode"
+
+	"golang.org/x/term"
+)
+
+// Is reports whether w is a terminal that understands escape codes.
+func Is(w io.Writer) bool {
+	f, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb"
+}
+
+// WantsColour reports whether to colour what is written to w.
+func WantsColour(w io.Writer) bool { return Is(w) && os.Getenv("NO_COLOR") == "" }
+
+// Width returns w's number of columns, or zero if it is no terminal.
+func Width(w io.Writer) int {
+	if f, ok := w.(*os.File); ok {
+		if columns, _, err := term.GetSize(int(f.Fd())); err == nil {
+			return columns
+		}
+	}
+	return 0
+}
+
+// Safe replaces control characters, so that text from a file or a program
+// cannot move the cursor or recolour the screen.
+func Safe(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+}
+
+// A Status is a line of progress that is redrawn in place. It writes nothing
+// unless its stream is a terminal, and is safe for concurrent use.
+type Status struct {
+	mu    sync.Mutex
+	w     io.Writer
+	shown bool
+}
+
+// NewStatus returns a status line on w.
+func NewStatus(w io.Writer) *Status {
+	if !Is(w) {
+		return &Status{}
+	}
+	return &Status{w: w}
+}
+
+// Set redraws the line. The cursor goes back to its start, so that a running
+// program's own output overwrites it.
+func (s *Status) Set(format string, args ...any) {
+	if s.w == nil {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	text := []rune(Safe(fmt.Sprintf(format, args...)))
+	if columns := Width(s.w); columns > 0 && len(text) >= columns {
+		text = text[:columns-1]
+	}
+	fmt.Fprintf(s.w, "\r\x1b[K%s\r", string(text))
+	s.shown = true
+}
+
+// Clear removes the line.
+func (s *Status) Clear() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.shown {
+		fmt.Fprint(s.w, "\x1b[K")
+		s.shown = false
+	}
+}
