@@ -1,0 +1,184 @@
+package fanout
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"runtime/debug"
+	"sort"
+	"sync"
+	"sync/atomic"
+)
+
+const (
+	defaultBacklog = 1024
+	noMark         = math.MaxUint64
+)
+
+type entry[T any] struct {
+	number uint64
+	msg    T
+}
+
+// A lane is one handler's backlog and goroutine.
+//
+// The backlog is a ring. Senders add at tail, under the Fanout's lock. The
+// goroutine reads tail under that lock once per batch, then works up to it
+// without the lock, advancing head after each message.
+type lane[T any] struct {
+	Handler[T]
+	owner    *Fanout[T]
+	ring     []entry[T]
+	watchdog *watchdog // nil without a Timeout
+
+	// Guarded by owner.mu.
+	tail     uint64 // messages accepted
+	notEmpty sync.Cond
+	failed   uint64
+	dropped  uint64
+	lastErr  error
+
+	head atomic.Uint64 // messages finished
+	mark atomic.Uint64 // the least head that somebody waits for
+}
+
+func newLane[T any](owner *Fanout[T], h Handler[T]) *lane[T] {
+	h.Backlog = cmp.Or(h.Backlog, defaultBacklog)
+	l := &lane[T]{Handler: h, owner: owner, ring: make([]entry[T], h.Backlog)}
+	l.notEmpty.L = &owner.mu
+	l.mark.Store(noMark)
+	if h.Timeout > 0 {
+		l.watchdog = newWatchdog(owner.ctx, h.Timeout)
+	}
+	return l
+}
+
+func (l *lane[T]) at(count uint64) *entry[T] { return &l.ring[count%uint64(len(l.ring))] }
+
+func (l *lane[T]) backlog() int { return int(l.tail - l.head.Load()) }
+
+func (l *lane[T]) full() bool { return l.backlog() == l.Backlog }
+
+// offer adds a message to the backlog, or drops it if that is full.
+func (l *lane[T]) offer(number uint64, msg T) {
+	if l.full() {
+		l.dropped++
+		return
+	}
+	*l.at(l.tail) = entry[T]{number, msg}
+	l.tail++
+	l.notEmpty.Signal()
+}
+
+// done returns the number of the message before the oldest unfinished one.
+func (l *lane[T]) done() uint64 {
+	if head := l.head.Load(); head < l.tail {
+		return l.at(head).number - 1
+	}
+	return l.owner.sent
+}
+
+// countThrough returns the head at which the lane is done with message number.
+func (l *lane[T]) countThrough(number uint64) uint64 {
+	head := l.head.Load()
+	return head + uint64(sort.Search(int(l.tail-head), func(i int) bool {
+		return l.at(head+uint64(i)).number > number
+	}))
+}
+
+// reached reports whether head has reached target. If not, the lane will
+// broadcast on moved by the time it has. The mark is written before head is
+// read, and advance does the reverse, so one of them sees the other.
+func (l *lane[T]) reached(target uint64) bool {
+	l.mark.Store(min(l.mark.Load(), target))
+	return l.head.Load() >= target
+}
+
+// run is the lane's goroutine.
+func (l *lane[T]) run() {
+	for l.work() {
+	}
+}
+
+// work handles messages until the lane is finished, or until Handle panics, in
+// which case it reports that it should be called again.
+func (l *lane[T]) work() (again bool) {
+	handling := false
+	defer func() {
+		if !handling {
+			return
+		}
+		value := recover()
+		l.watchdog.end()
+		again = l.settle(&PanicError{Value: value, Stack: debug.Stack()})
+		if again && value == nil { // Goexit cannot be stopped, so hand over
+			l.owner.workers.Go(l.run)
+		}
+	}()
+	for count := l.await(); count > 0; count = l.await() {
+		for range count {
+			if l.owner.ctx.Err() != nil {
+				return false
+			}
+			ctx := l.callContext()
+			handling = true
+			err := l.Handle(ctx, l.at(l.head.Load()).msg)
+			handling = false
+			l.watchdog.end()
+			if !l.settle(err) {
+				return false
+			}
+		}
+	}
+	return false
+}
+
+func (l *lane[T]) callContext() context.Context {
+	if l.watchdog == nil {
+		return l.owner.ctx
+	}
+	return l.watchdog.begin()
+}
+
+// await blocks until there are messages and returns how many, or 0 at the end.
+func (l *lane[T]) await() int {
+	f := l.owner
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for l.backlog() == 0 && !f.closed && f.ctx.Err() == nil {
+		l.notEmpty.Wait()
+	}
+	return l.backlog()
+}
+
+// settle finishes the message in hand, whose call ended with err. It reports
+// false, leaving the message unfinished, if cancellation may be why it failed.
+func (l *lane[T]) settle(err error) bool {
+	f, e := l.owner, l.at(l.head.Load())
+	if err != nil {
+		if f.ctx.Err() != nil {
+			return false
+		}
+		f.mu.Lock()
+		l.failed++
+		l.lastErr = err
+		f.mu.Unlock()
+		if l.OnError != nil {
+			l.OnError(e.msg, err)
+		}
+	}
+	var zero T
+	e.msg = zero // do not keep a finished message alive
+	l.advance()
+	return true
+}
+
+func (l *lane[T]) advance() {
+	if l.head.Add(1) < l.mark.Load() {
+		return
+	}
+	l.owner.mu.Lock()
+	l.mark.Store(noMark)
+	l.owner.mu.Unlock()
+	l.owner.moved.Broadcast()
+}

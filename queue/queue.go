@@ -1,0 +1,228 @@
+// Package queue provides a bounded queue that is used like a channel, one item
+// at a time, but wakes a goroutine once per batch instead of once per item.
+//
+// Senders append to a buffer. A receiver that runs out of items takes that
+// whole buffer in one step and leaves an empty one behind, so batches form by
+// themselves under load, and a lone item is still delivered at once. A queue
+// starts no goroutine and uses no CPU while idle.
+//
+// Prefer a plain channel when you need select or an unbuffered hand-over, or
+// when items are so few or so costly that passing them on does not matter.
+package queue
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+)
+
+// ErrClosed is returned by [Queue.Send] after [Queue.Close].
+var ErrClosed = errors.New("queue: closed")
+
+// A Queue passes items from senders to receivers, first in, first out. Create
+// one with [New]; the zero value is not usable.
+//
+// Every method may be called from any number of goroutines at once. Each
+// accepted item is received exactly once, and its Send happens before its
+// receipt in the sense of the Go memory model.
+type Queue[T any] struct {
+	// One lock and one buffer serve all senders. A ring for each sender needs a
+	// handle that loses items when two goroutines share it, and gives up the
+	// order between senders that a channel keeps.
+	mu       sync.Mutex
+	back     []T   // the buffer that senders fill
+	refusal  error // what Send returns; nil while the queue is open
+	parked   int   // receivers waiting on notEmpty that nobody has signalled
+	napping  bool  // a receiver waits on alarm
+	capacity int
+	ctx      context.Context // nil if it can never be cancelled
+
+	front    batch[T] // items older than those in back, not yet received
+	spare    []T      // an empty buffer, to become the next back
+	err      error    // what Err returns
+	flowing  bool     // items were taken since the last nap
+	notEmpty sync.Cond
+	notFull  sync.Cond
+	release  func() // detaches the queue from its context
+
+	delay time.Duration
+	alarm chan struct{} // cuts a nap short
+}
+
+// An Option changes how a queue made by [New] behaves.
+type Option func(*options)
+
+type options struct{ delay time.Duration }
+
+// MaxDelay lets an item wait for up to d, plus the lateness of a timer, so
+// that a steady trickle costs one wake-up every d instead of one per item.
+//
+// A receiver that has emptied the queue sleeps for d before it looks again,
+// or until the queue is half full or closed. If nothing came, it waits as
+// usual, so an item sent to an idle queue is still delivered at once. Do not
+// use MaxDelay where the sender waits for a reply: each round would take d.
+//
+// Zero means no delay. MaxDelay panics if d is negative.
+func MaxDelay(d time.Duration) Option {
+	if d < 0 {
+		panic("queue: MaxDelay must not be negative")
+	}
+	return func(o *options) { o.delay = d }
+}
+
+// New returns an open queue in which capacity items can wait. Receivers take
+// up to that many at a time, so a queue with one receiver holds at most twice
+// its capacity. A capacity of about 1000 suits small items; a small one makes
+// small batches, and saves little. New panics if capacity is less than 1.
+//
+// Cancelling ctx closes the queue as if by CloseWithError(context.Cause(ctx)).
+// To release what ties it to ctx, close the queue or cancel ctx.
+func New[T any](ctx context.Context, capacity int, opts ...Option) *Queue[T] {
+	if capacity < 1 {
+		panic("queue: capacity must be at least 1")
+	}
+	var o options
+	for _, opt := range opts {
+		opt(&o)
+	}
+	q := &Queue[T]{capacity: capacity, delay: o.delay, release: func() {}}
+	q.notEmpty.L = &q.mu
+	q.notFull.L = &q.mu
+	if q.delay > 0 {
+		q.alarm = make(chan struct{}, 1)
+	}
+	if ctx.Done() != nil {
+		q.watch(ctx)
+	}
+	return q
+}
+
+// watch arranges for the queue to close when parent is cancelled.
+func (q *Queue[T]) watch(parent context.Context) {
+	q.mu.Lock() // the callback may run at once
+	defer q.mu.Unlock()
+	// A child's Err is one load, however many values wrap the parent.
+	ctx, cancel := context.WithCancel(parent)
+	stop := context.AfterFunc(ctx, func() { q.CloseWithError(context.Cause(ctx)) })
+	q.ctx = ctx
+	q.release = func() {
+		stop()
+		cancel()
+	}
+}
+
+// Send adds v to the queue. It blocks while the queue is full, which is never
+// sooner or longer than on a channel of the same capacity.
+//
+// A nil result means that v was accepted. Once the queue is closed, Send
+// accepts nothing, does not panic, and returns [ErrClosed], the error given to
+// [Queue.CloseWithError], or the cause of the context's cancellation.
+func (q *Queue[T]) Send(v T) error {
+	q.mu.Lock()
+	if len(q.back) >= q.capacity || q.refusal != nil || q.cancelled() {
+		if err := q.awaitRoom(); err != nil {
+			q.mu.Unlock()
+			return err
+		}
+	}
+	q.back = append(q.back, v)
+	if q.parked > 0 || q.napping {
+		q.unlockAndWake()
+		return nil
+	}
+	q.mu.Unlock()
+	return nil
+}
+
+// awaitRoom blocks until an item fits, or returns why none will be accepted.
+func (q *Queue[T]) awaitRoom() error {
+	q.mustBeMade()
+	for {
+		q.noticeCancel()
+		if q.refusal != nil || len(q.back) < q.capacity {
+			return q.refusal
+		}
+		q.notFull.Wait()
+	}
+}
+
+// unlockAndWake tells a waiting receiver about a new item. It signals outside
+// the lock because waking a thread is a system call.
+func (q *Queue[T]) unlockAndWake() {
+	if q.parked > 0 {
+		q.parked--
+		q.mu.Unlock()
+		q.notEmpty.Signal()
+		return
+	}
+	if len(q.back) >= q.capacity/2 {
+		q.endNap()
+	}
+	q.mu.Unlock()
+}
+
+// Close stops the queue from accepting items and releases blocked senders.
+// Receivers still get every item accepted before. Close does not block, and
+// does nothing if the queue is already closed.
+func (q *Queue[T]) Close() { q.CloseWithError(nil) }
+
+// CloseWithError is like [Queue.Close], and makes [Queue.Send] and [Queue.Err]
+// return err. A sender uses it to report why the stream ended, a receiver to
+// stop the senders. The first close wins. A nil err is the same as Close.
+func (q *Queue[T]) CloseWithError(err error) {
+	q.mu.Lock()
+	q.mustBeMade()
+	q.noticeCancel()
+	q.close(err)
+	q.mu.Unlock()
+}
+
+// Err returns the error that the queue was closed with, or the cause of its
+// context's cancellation. It is nil while the queue is open and after a plain
+// Close. Check it when a range loop ends.
+func (q *Queue[T]) Err() error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.noticeCancel()
+	return q.err
+}
+
+// Len returns the number of items waiting, apart from those that a running
+// [Queue.All] loop has already taken.
+func (q *Queue[T]) Len() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return len(q.front.rest()) + len(q.back)
+}
+
+func (q *Queue[T]) close(err error) {
+	if q.refusal != nil {
+		return
+	}
+	q.err, q.refusal = err, err
+	if err == nil {
+		q.refusal = ErrClosed
+	}
+	q.release()
+	q.notFull.Broadcast()
+	q.wakeReceivers()
+}
+
+func (q *Queue[T]) cancelled() bool { return q.ctx != nil && q.ctx.Err() != nil }
+
+// noticeCancel closes the queue if its context is cancelled. The callback set
+// by watch does so too, but later than a caller of cancel would expect.
+func (q *Queue[T]) noticeCancel() {
+	if q.refusal == nil && q.cancelled() {
+		q.close(context.Cause(q.ctx))
+	}
+}
+
+// mustBeMade panics on a zero Queue, which would otherwise block forever.
+func (q *Queue[T]) mustBeMade() {
+	if q.capacity == 0 {
+		q.mu.Unlock()
+		panic("queue: Queue must be created with New")
+	}
+}
