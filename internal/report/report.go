@@ -39,8 +39,9 @@ type Report struct {
 	// Next says how to capture the evidence that is missing.
 	Next []Step `json:"next"`
 
-	Profile *Profile `json:"profile,omitempty"`
-	Trace   *Trace   `json:"trace,omitempty"`
+	Profile    *Profile    `json:"profile,omitempty"`
+	Trace      *Trace      `json:"trace,omitempty"`
+	SchedTrace *SchedTrace `json:"schedtrace,omitempty"`
 
 	// Stacks and Wakes feed the flame graph, the pprof export and the
 	// who-wakes-whom diagram. They are too large for the JSON form.
