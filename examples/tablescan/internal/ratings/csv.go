@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 )
 
@@ -41,8 +42,23 @@ func WriteCSV(w io.Writer, table Table) error {
 	return out.Flush()
 }
 
-func readCSV(in io.Reader, yield func(Record, error) bool) error {
-	text := bufio.NewReaderSize(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), bufferSize)
+// decode honours a byte order mark, and gives newlines to a file whose lines end
+// in a bare carriage return, as Excel's "CSV (Macintosh)" do.
+func decode(in *bufio.Reader) *bufio.Reader {
+	decoder := unicode.BOMOverride(transform.Nop)
+	if head, _ := in.Peek(bufferSize); !bytes.Contains(head, []byte("\n")) { // an error shows in the next read
+		decoder = transform.Chain(decoder, runes.Map(func(r rune) rune {
+			if r == '\r' {
+				return '\n'
+			}
+			return r
+		}))
+	}
+	return bufio.NewReaderSize(transform.NewReader(in, decoder), bufferSize)
+}
+
+func readCSV(in *bufio.Reader, yield func(Record, error) bool) error {
+	text := decode(in)
 	layout, err := readLayout(text)
 	if err != nil {
 		return err
@@ -112,9 +128,6 @@ func readLayout(text *bufio.Reader) (layout, error) {
 	head, err := text.Peek(bufferSize)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return layout{}, err
-	}
-	if bytes.Contains(head, []byte("\r")) && !bytes.Contains(head, []byte("\n")) {
-		return layout{}, errors.New("line 1: lines end in a bare carriage return: save the file as CSV UTF-8")
 	}
 	lines, size, sawText := 0, 0, false
 	for line := range bytes.Lines(head) {

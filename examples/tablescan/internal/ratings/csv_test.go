@@ -28,6 +28,7 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		"no header":        "\n" + rows,
 		"no last newline":  header + strings.TrimSpace(rows),
 		"BOM and CRLF":     "\ufeff" + strings.ReplaceAll(header+rows, "\n", "\r\n"),
+		"bare CR":          strings.ReplaceAll(header+rows, "\n", "\r"),
 		"UTF-16 with tabs": utf16,
 		"semicolons":       "sep=;\nuserId;movieId;rating;timestamp\n1;2;3,5;1112486027\n;;;\n7;29;4,0;86400\n",
 		"blank rows":       "\n,,,\n" + header + "\n1,2,3.5,1112486027\n , ,,\n  \n7,29,4,86400\n\n",
@@ -46,7 +47,6 @@ func TestBadCSVIsReportedWithItsLine(t *testing.T) {
 	for _, test := range []struct{ file, want string }{
 		{"", "line 1: not a table of ratings"},
 		{"a,b,c,d\n" + rows, "line 1: not a table of ratings"},
-		{strings.ReplaceAll(header+rows, "\n", "\r"), "line 1: lines end in a bare carriage return"},
 		{"title\n" + header + rows + "\nx,2,3,4\n", `line 6: userId is "x"`},
 		{header + "1,4294967296,3,4\n", "line 2: movieId is"},
 		{header + "1,2,NaN,4\n", "line 2: rating is"},
