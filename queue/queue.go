@@ -13,6 +13,7 @@ package queue
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 )
@@ -42,9 +43,10 @@ type Queue[T any] struct {
 	spare    []T      // an empty buffer, to become the next back
 	err      error    // what Err returns
 	flowing  bool     // items were taken since the last nap
+	round    uint64   // how often back was taken while the queue was open
 	notEmpty sync.Cond
-	notFull  sync.Cond
-	release  func() // detaches the queue from its context
+	taken    sync.Cond // blocked senders wait for the next round
+	release  func()    // detaches the queue from its context
 
 	delay time.Duration
 	alarm chan struct{} // cuts a nap short
@@ -72,9 +74,10 @@ func MaxDelay(d time.Duration) Option {
 }
 
 // New returns an open queue in which capacity items can wait. Receivers take
-// up to that many at a time, so a queue with one receiver holds at most twice
-// its capacity. A capacity of about 1000 suits small items; a small one makes
-// small batches, and saves little. New panics if capacity is less than 1.
+// them all at a time, along with the item of each blocked sender, so a queue
+// with one receiver holds up to about twice its capacity. A capacity of 1000
+// suits small items; a small one makes small batches, and saves little. New
+// panics if capacity is less than 1.
 //
 // Cancelling ctx closes the queue as if by CloseWithError(context.Cause(ctx)).
 // To release what ties it to ctx, close the queue or cancel ctx.
@@ -88,7 +91,7 @@ func New[T any](ctx context.Context, capacity int, opts ...Option) *Queue[T] {
 	}
 	q := &Queue[T]{capacity: capacity, delay: o.delay, release: func() {}}
 	q.notEmpty.L = &q.mu
-	q.notFull.L = &q.mu
+	q.taken.L = &q.mu
 	if q.delay > 0 {
 		q.alarm = make(chan struct{}, 1)
 	}
@@ -112,19 +115,19 @@ func (q *Queue[T]) watch(parent context.Context) {
 	}
 }
 
-// Send adds v to the queue. It blocks while the queue is full, which is never
-// sooner or longer than on a channel of the same capacity.
+// Send adds v to the queue. If the queue is full, it blocks until a receiver
+// takes the next batch, which is no later than a channel of the same capacity
+// would have room. Blocked senders keep their places in line.
 //
 // A nil result means that v was accepted. Once the queue is closed, Send
 // accepts nothing, does not panic, and returns [ErrClosed], the error given to
 // [Queue.CloseWithError], or the cause of the context's cancellation.
 func (q *Queue[T]) Send(v T) error {
-	q.mu.Lock()
+	if !q.mu.TryLock() {
+		q.lockAfterBackoff()
+	}
 	if len(q.back) >= q.capacity || q.refusal != nil || q.cancelled() {
-		if err := q.awaitRoom(); err != nil {
-			q.mu.Unlock()
-			return err
-		}
+		return q.sendSlowAndUnlock(v)
 	}
 	q.back = append(q.back, v)
 	if q.parked > 0 || q.napping {
@@ -135,16 +138,40 @@ func (q *Queue[T]) Send(v T) error {
 	return nil
 }
 
-// awaitRoom blocks until an item fits, or returns why none will be accepted.
-func (q *Queue[T]) awaitRoom() error {
-	q.mustBeMade()
-	for {
-		q.noticeCancel()
-		if q.refusal != nil || len(q.back) < q.capacity {
-			return q.refusal
+// lockAfterBackoff leaves the lock alone for a microsecond or so before each new
+// attempt. Senders on different cores then take turns in runs of items, where
+// Lock alone would have them drag its cache line to and fro for every item.
+func (q *Queue[T]) lockAfterBackoff() {
+	// Counted, not timed: the clock stands still under testing/synctest.
+	for spins := 2000; spins <= 8000; spins *= 2 {
+		for range spins { //nolint:revive // the empty loop is the pause
 		}
-		q.notFull.Wait()
+		if q.mu.TryLock() {
+			return
+		}
 	}
+	q.mu.Lock()
+}
+
+// sendSlowAndUnlock is Send for a queue that is full, closed or cancelled.
+//
+// A blocked sender's item joins the buffer at once, beyond its capacity, and is
+// accepted when a receiver takes the buffer. Were senders to wait for room and
+// try again, a fast one could starve the others.
+func (q *Queue[T]) sendSlowAndUnlock(v T) error {
+	q.mustBeMade()
+	defer q.mu.Unlock()
+	q.noticeCancel()
+	if q.refusal != nil {
+		return q.refusal
+	}
+	q.back = append(q.back, v)
+	for round := q.round; q.round == round; q.taken.Wait() {
+		if q.refusal != nil {
+			return q.refusal // close has removed the item
+		}
+	}
+	return nil
 }
 
 // unlockAndWake tells a waiting receiver about a new item. It signals outside
@@ -193,7 +220,7 @@ func (q *Queue[T]) Err() error {
 func (q *Queue[T]) Len() int {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return len(q.front.rest()) + len(q.back)
+	return len(q.front.rest()) + min(len(q.back), q.capacity)
 }
 
 func (q *Queue[T]) close(err error) {
@@ -205,7 +232,10 @@ func (q *Queue[T]) close(err error) {
 		q.refusal = ErrClosed
 	}
 	q.release()
-	q.notFull.Broadcast()
+	if len(q.back) > q.capacity {
+		q.back = slices.Delete(q.back, q.capacity, len(q.back)) // blocked senders' items
+	}
+	q.taken.Broadcast()
 	q.wakeReceivers()
 }
 

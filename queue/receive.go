@@ -129,7 +129,10 @@ func (q *Queue[T]) swapBuffers() {
 	}
 	q.front, q.back, q.spare = batch[T]{items: q.back}, empty, nil
 	q.flowing = true
-	q.notFull.Broadcast()
+	if q.refusal == nil {
+		q.round++
+		q.taken.Broadcast()
+	}
 }
 
 // nap sleeps for the queue's delay, unlocked, while senders add items without
