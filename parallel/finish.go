@@ -43,6 +43,9 @@ func (l *loop) abort(value any) {
 // finish waits for the helpers, then returns the loop's error or passes on a
 // worker's panic or Goexit. A panic outranks an error, so no bug is hidden.
 func (l *loop) finish() error {
+	if l.recycle() {
+		return nil
+	}
 	l.helpers.Wait()
 	if l.unwatch != nil {
 		l.unwatch()

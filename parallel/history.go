@@ -24,6 +24,14 @@ func (h *history) suggestsSharing(n int) bool {
 	return perItem > 0 && int64(n-1) > int64(worthSharing)/perItem
 }
 
+func (h *history) firstSize() int {
+	perItem := h.perItem.Load()
+	if perItem == 0 {
+		return 1
+	}
+	return max(1, min(itemsIn(chunkTime, 1, time.Duration(perItem)), maxChunk))
+}
+
 // record writes only a marked change, so that loops running on many cores do
 // not fight over the slot's cache line.
 func (h *history) record(perItem time.Duration) {

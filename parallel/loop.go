@@ -14,9 +14,13 @@ const (
 	chunkTime = 20 * time.Microsecond
 	// worthSharing is the least remaining work that repays waking a thread.
 	worthSharing = 50 * time.Microsecond
-	// patience is how long the caller may go without reaching the end of a chunk
-	// before helpers start anyway.
+	// patience is the longest that the caller works alone. It matters when the
+	// caller is held up in one chunk, and so cannot start helpers itself.
 	patience = time.Millisecond
+	// maxChunk bounds the items in a chunk, whatever the clock says.
+	maxChunk = 1 << 14
+	// timeEvery is how often a short loop that keeps recurring is timed anew.
+	timeEvery = 16
 )
 
 // A span is the indices from lo up to, but not including, hi.
@@ -33,18 +37,21 @@ func (s span) len() int { return s.hi - s.lo }
 type loop struct {
 	ctx       context.Context
 	body      func(int) error
+	runs      uint        // how often this value has been used
 	interrupt atomic.Bool // read before every item
 
 	mu        sync.Mutex
 	unclaimed []span
-	first     [1]span // backs unclaimed, to save short loops an allocation
-	left      int     // items in unclaimed
+	left      int // items in unclaimed
 	workers   int
+	start     time.Duration
 	limit     int         // most workers allowed; 0 until the loop is shared
 	unwatch   func() bool // set when the loop is shared
 	err       error       // why the loop stopped early
 	panicked  *panicError
 	helpers   sync.WaitGroup
+	watched   bool // the timer of checkAfter is running
+	pooled    bool // goes back to the pool if it was never shared
 }
 
 // run calls body for each index below n. The user's own function, f, serves
@@ -56,23 +63,34 @@ func run(ctx context.Context, n int, f any, body func(int) error) (err error) {
 	if n == 0 {
 		return nil
 	}
-	l := &loop{ctx: ctx, body: body, left: n, workers: 1}
-	l.first[0] = span{0, n}
-	l.unclaimed = l.first[:]
-
-	past := historyOf(f)
-	if past.suggestsSharing(n) {
-		l.share()
-	} else {
-		defer time.AfterFunc(patience, l.share).Stop()
-	}
+	past, start := historyOf(f), now()
+	l := acquire(start)
+	l.begin(ctx, n, body, start, past.suggestsSharing(n))
 	defer func() { err = l.finish() }() // deferred, in case body calls Goexit
-	past.record(l.work())
+	size := past.firstSize()
+	l.runs++
+	past.record(l.work(size, start, size >= n && l.runs%timeEvery != 1))
 	return nil
 }
 
-// work runs chunks until none is left, and returns its mean time per item.
-func (l *loop) work() (perItem time.Duration) {
+// begin sets an idle loop going, with the caller as its only worker.
+func (l *loop) begin(ctx context.Context, n int, body func(int) error, start time.Duration, shared bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.ctx, l.body, l.start, l.left, l.workers = ctx, body, start, n, 1
+	l.unclaimed = append(l.unclaimed, span{0, n})
+	l.interrupt.Store(false)
+	if shared {
+		l.share()
+	} else if !l.watched {
+		l.checkAfter(patience)
+	}
+}
+
+// work runs chunks, the first of the given size, until none is left. It
+// returns its mean time per item since start, or 0 if it timed none. If sure is
+// set, the first chunk should be the whole loop, and is timed only if it is not.
+func (l *loop) work(size int, start time.Duration, sure bool) (perItem time.Duration) {
 	returned := false
 	defer func() {
 		if !returned {
@@ -81,21 +99,24 @@ func (l *loop) work() (perItem time.Duration) {
 	}()
 
 	var rest span
-	size, items := 1, 0
-	start := now()
-	last := start
+	items, last := 0, start
 	for {
 		chunk, alone := l.claim(rest, size)
 		if chunk.len() == 0 {
 			break
 		}
 		rest = l.runChunk(chunk)
+		if sure && rest.len() == 0 {
+			continue
+		}
+		sure = false
 		ran, end := chunk.len()-rest.len(), now()
 		items += ran
-		size = nextSize(ran, end-last)
-		last = end
+		size, last = nextSize(ran, end-last), end
 		if alone > 0 && end-start > chunkTime/4 && alone > itemsIn(worthSharing, items, end-start) {
+			l.mu.Lock()
 			l.share()
+			l.mu.Unlock()
 		}
 	}
 	returned = true
@@ -159,11 +180,28 @@ func (l *loop) take(size int) span {
 	return chunk
 }
 
+// checkAfter looks at the loop after d, and shares it if the caller has worked
+// alone for too long. By then l may be idle, or running a later loop.
+func (l *loop) checkAfter(d time.Duration) {
+	l.watched = true
+	time.AfterFunc(d, func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.watched = false
+		if l.workers == 0 || l.limit > 0 {
+			return
+		}
+		if wait := patience - (now() - l.start); wait > 0 {
+			l.checkAfter(wait)
+		} else {
+			l.share()
+		}
+	})
+}
+
 // share lets helpers join the loop.
 func (l *loop) share() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.limit > 0 || l.workers == 0 {
+	if l.limit > 0 {
 		return
 	}
 	l.limit = runtime.GOMAXPROCS(0)
@@ -183,7 +221,7 @@ func (l *loop) recruit() {
 	}
 	for range min(l.limit-l.workers, l.left) {
 		l.workers++
-		l.helpers.Go(func() { l.work() })
+		l.helpers.Go(func() { l.work(1, now(), false) })
 	}
 	if l.workers == l.limit && l.interrupt.Load() && l.ctx.Err() == nil {
 		l.interrupt.Store(false)
@@ -210,8 +248,8 @@ func (l *loop) stop(err error) {
 // nextSize returns the size of the chunk to follow one that ran so many items
 // in the given time. Growth is capped because a coarse clock may read zero.
 func nextSize(ran int, took time.Duration) int {
-	const maxGrowth, maxSize = 256, 1 << 14
-	return max(1, min(itemsIn(chunkTime, ran, took), ran*maxGrowth, maxSize))
+	const maxGrowth = 256
+	return max(1, min(itemsIn(chunkTime, ran, took), ran*maxGrowth, maxChunk))
 }
 
 // itemsIn returns how many items fit in d, at the rate of ran items per took.

@@ -4,7 +4,9 @@
 // A loop starts on the calling goroutine and stays there if it is short. Once
 // it proves long enough, up to GOMAXPROCS goroutines share it in chunks sized
 // from the measured cost of the items. A chunk that turns out slow is split
-// when another goroutine runs out of work. There is nothing to tune.
+// when another goroutine runs out of work, as soon as its current item ends.
+// There is nothing to tune. A slow first item delays the sharing by about a
+// millisecond at most, and not at all if the same function was slow last time.
 //
 // These rules hold for every function in the package:
 //
