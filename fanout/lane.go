@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"math/bits"
 	"runtime/debug"
 	"sort"
 	"sync"
@@ -28,15 +29,20 @@ type entry[T any] struct {
 type lane[T any] struct {
 	Handler[T]
 	owner    *Fanout[T]
-	ring     []entry[T]
-	watchdog *watchdog // nil without a Timeout
+	ring     []entry[T] // its length is a power of two
+	watchdog *watchdog  // nil without a Timeout
+
+	_ [64]byte
 
 	// Guarded by owner.mu.
 	tail     uint64 // messages accepted
+	seenHead uint64 // head, when a sender last looked
 	notEmpty sync.Cond
 	failed   uint64
 	dropped  uint64
 	lastErr  error
+
+	_ [64]byte // keeps the senders' writes off the goroutine's cache line
 
 	head atomic.Uint64 // messages finished
 	mark atomic.Uint64 // the least head that somebody waits for
@@ -44,7 +50,7 @@ type lane[T any] struct {
 
 func newLane[T any](owner *Fanout[T], h Handler[T]) *lane[T] {
 	h.Backlog = cmp.Or(h.Backlog, defaultBacklog)
-	l := &lane[T]{Handler: h, owner: owner, ring: make([]entry[T], h.Backlog)}
+	l := &lane[T]{Handler: h, owner: owner, ring: make([]entry[T], 1<<bits.Len(uint(h.Backlog-1)))}
 	l.notEmpty.L = &owner.mu
 	l.mark.Store(noMark)
 	if h.Timeout > 0 {
@@ -53,11 +59,17 @@ func newLane[T any](owner *Fanout[T], h Handler[T]) *lane[T] {
 	return l
 }
 
-func (l *lane[T]) at(count uint64) *entry[T] { return &l.ring[count%uint64(len(l.ring))] }
+func (l *lane[T]) at(count uint64) *entry[T] { return &l.ring[count&uint64(len(l.ring)-1)] }
 
 func (l *lane[T]) backlog() int { return int(l.tail - l.head.Load()) }
 
-func (l *lane[T]) full() bool { return l.backlog() == l.Backlog }
+// full reads head only when it must: the goroutine's core keeps writing to it.
+func (l *lane[T]) full() bool {
+	if int(l.tail-l.seenHead) == l.Backlog {
+		l.seenHead = l.head.Load()
+	}
+	return int(l.tail-l.seenHead) == l.Backlog
+}
 
 // offer adds a message to the backlog, or drops it if that is full.
 func (l *lane[T]) offer(number uint64, msg T) {
