@@ -23,7 +23,7 @@ type forLoop func(ctx context.Context, n int, f func(int) error) error
 
 // BenchmarkParallel counts one whole loop as an operation.
 func BenchmarkParallel(b *testing.B) {
-	const tiny = 16 // rounds of mix that take about 20 ns
+	const tiny = 11 // rounds of mix that take about 20 ns
 	shapes := []struct {
 		name   string
 		n      int
