@@ -16,7 +16,7 @@ var version string
 // Main runs one command line and returns its exit code.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := newRoot()
-	root.SetArgs(args)
+	root.SetArgs(widenVetFlags(args))
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -61,7 +61,8 @@ Exit codes: 0 a report was made; 1 an error, or the program failed;
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
-	// One line for each command.
+		newVet(),
+		newCalibrate(),
 	)
 	return root
 }

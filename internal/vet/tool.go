@@ -1,0 +1,34 @@
+package vet
+
+import (
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/analysis/unitchecker"
+
+	"github.com/schedtax/schedtax/lint"
+)
+
+// IsToolCall reports whether the arguments come from go vet -vettool, which
+// asks for the version, then for the flags, and then passes a .cfg file for
+// each package, after any flags.
+func IsToolCall(args []string) bool {
+	if len(args) == 0 {
+		return false
+	}
+	if len(args) == 1 && (args[0] == "-V=full" || args[0] == "-flags") {
+		return true
+	}
+	return strings.HasSuffix(args[len(args)-1], "vet.cfg") && (len(args) == 1 || strings.HasPrefix(args[0], "-"))
+}
+
+// RunTool answers the call from go vet in os.Args, and exits.
+func RunTool(args []string) {
+	// The protocol has no analyzer that is off by default, so this one is
+	// offered only when go vet lists the flags or passes its name.
+	timerChurn := slices.ContainsFunc(args, func(arg string) bool {
+		name, _, _ := strings.Cut(strings.TrimLeft(arg, "-"), "=")
+		return name == "flags" || name == lint.TimerChurn.Name
+	})
+	unitchecker.Main(analyzers(timerChurn)...)
+}

@@ -1,0 +1,35 @@
+package lint
+
+import (
+	"go/ast"
+	"slices"
+
+	"golang.org/x/tools/go/analysis"
+	"golang.org/x/tools/go/cfg"
+)
+
+func runTimerChurn(pass *analysis.Pass) (any, error) {
+	for s := range loopSelects(pass) {
+		for _, clause := range s.comms {
+			timer := receivedFrom(clause.Comm)
+			if calls(s.info, timer, "time.After") && slices.ContainsFunc(s.comms, s.receivesItems) {
+				report(pass, "timer-churn", analysis.Diagnostic{
+					Pos:     timer.Pos(),
+					End:     timer.End(),
+					Message: "time.After may make a timer for every item received; if this loop is hot, check for idleness with one ticker made outside it",
+				})
+			}
+		}
+	}
+	return nil, nil
+}
+
+// receivesItems reports whether clause receives and then goes round the loop.
+// Without such a case, time.After is only a sleep that can be interrupted.
+func (s *loopSelect) receivesItems(clause *ast.CommClause) bool {
+	channel := receivedFrom(clause.Comm)
+	if channel == nil || calls(s.info, channel, "time.After", "(context.Context).Done") {
+		return false
+	}
+	return s.run(s.startOf(cfg.KindSelectCaseBody, clause), search{goal: s.entry(), cutNode: s.outsideLoop}).reached
+}
