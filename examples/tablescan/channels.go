@@ -79,7 +79,7 @@ func scanContextAtConsumer(ctx context.Context, table ratings.Table, visit func(
 			}
 			visit(record)
 		case <-ctx.Done():
-			for range records { //nolint:revive // the producer has no select, so only draining frees it
+			for range records { // the producer has no select, so only draining frees it
 			}
 			return cmp.Or(wait(), ctx.Err())
 		}

@@ -39,16 +39,15 @@ type outcome struct {
 	runs []timing.Figures
 }
 
-// build compiles an example, with any extra flags for go build, and returns
-// the path of a new executable.
-func (l *lab) build(ctx context.Context, system string, buildFlags ...string) (string, error) {
+// build compiles an example and returns the path of a new executable.
+func (l *lab) build(ctx context.Context, system string) (string, error) {
 	dir, err := os.MkdirTemp(l.dir, system)
 	if err != nil {
 		return "", err
 	}
 	program := filepath.Join(dir, system+".exe") // Windows needs the suffix; the others ignore it
-	args := slices.Concat([]string{"build", "-o", program}, buildFlags, []string{modulePath + "/" + system})
-	if output, err := exec.CommandContext(ctx, "go", args...).CombinedOutput(); err != nil {
+	build := exec.CommandContext(ctx, "go", "build", "-o", program, modulePath+"/"+system)
+	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("go build, which must run inside the examples folder: %w\n%s", err, output)
 	}
 	return program, nil

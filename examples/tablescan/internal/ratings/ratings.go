@@ -4,6 +4,7 @@ package ratings
 
 import (
 	"bufio"
+	"errors"
 	"io"
 	"iter"
 	"math/rand/v2"
@@ -38,7 +39,7 @@ func Read(r io.Reader) Table {
 		in := bufio.NewReaderSize(r, bufferSize)
 		head, err := in.Peek(len(magic))
 		switch {
-		case err != nil && err != io.EOF:
+		case err != nil && !errors.Is(err, io.EOF): // reported below
 		case len(head) > 0 && string(head) == magic[:len(head)]:
 			err = readBinary(in, yield)
 		default:
