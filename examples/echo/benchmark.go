@@ -29,7 +29,7 @@ func benchmark(ctx context.Context, serve server, l load, stdout, stderr io.Writ
 }
 
 func applyLoad(ctx context.Context, l load, stdout, stderr io.Writer) error {
-	generator, err := child.Start(ctx)
+	generator, err := child.Start()
 	if err != nil {
 		return err
 	}
@@ -38,7 +38,7 @@ func applyLoad(ctx context.Context, l load, stdout, stderr io.Writer) error {
 	var result loadResult
 	figures := timing.Figures{}
 	before, known := residentKiB()
-	if err := generator.Call(l, &result); err != nil { // connects
+	if err := generator.Call(ctx, l, &result); err != nil { // connects
 		return err
 	}
 	if after, _ := residentKiB(); known {
@@ -46,7 +46,7 @@ func applyLoad(ctx context.Context, l load, stdout, stderr io.Writer) error {
 	}
 
 	watch := timing.Start()
-	if err := generator.Call(l, &result); err != nil { // sends
+	if err := generator.Call(ctx, l, &result); err != nil { // sends
 		return err
 	}
 	_, cpu := watch.Elapsed()

@@ -22,10 +22,18 @@ func serveBlockingThreads(ctx context.Context, address string, ready func(string
 			return
 		}
 		defer socket.Close()
-		stop := context.AfterFunc(ctx, func() { _ = syscall.Shutdown(int(socket.Fd()), syscall.SHUT_RDWR) })
+		stop := context.AfterFunc(ctx, func() { shutDown(socket) })
 		defer stop()
 		converse(socket)
 	}))
+}
+
+// shutDown ends a blocking read, which Close would not. It fails only if the
+// socket is closed already.
+func shutDown(socket *os.File) {
+	if raw, err := socket.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { _ = syscall.Shutdown(int(fd), syscall.SHUT_RDWR) })
+	}
 }
 
 // leavePoller swaps conn for a blocking descriptor that the runtime does not watch.

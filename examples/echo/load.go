@@ -47,10 +47,12 @@ func (g *generator) handle(ctx context.Context, l load) (loadResult, error) {
 
 // connect uses each connection once, so that the server has built all it keeps for one.
 func (g *generator) connect(ctx context.Context, l load) error {
-	dialer := net.Dialer{Timeout: patience}
+	// Linux hands even ports to unbound sockets and odd ones to bound sockets, and
+	// searches slowly once either half is gone. Taking turns doubles what fits.
+	dialers := []net.Dialer{{Timeout: patience}, {Timeout: patience, LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}}}
 	var c caller
 	for i := range l.Connections {
-		conn, err := dialer.DialContext(ctx, "tcp", l.Address)
+		conn, err := dialers[i%2].DialContext(ctx, "tcp", l.Address)
 		if err == nil {
 			g.conns = append(g.conns, conn)
 			_, err = c.call(conn, i)

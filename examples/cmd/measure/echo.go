@@ -26,7 +26,7 @@ func echoLoads(quick bool) (loads []echoLoad, requests int) {
 	if fit > echoMaxThreads {
 		loads = append(loads, echoLoad{fit, 10})
 	}
-	return loads, 50_000
+	return loads, 30_000
 }
 
 func measureEcho(ctx context.Context, l *lab) error {

@@ -26,20 +26,19 @@ type Process struct {
 }
 
 // Start runs this program again, where [Serve] takes over. The child is told to
-// stop when ctx ends, on Close, and when the parent dies.
-func Start(ctx context.Context) (*Process, error) {
+// stop on Close, and when the parent dies.
+func Start() (*Process, error) {
 	program, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
-	p := &Process{cmd: exec.CommandContext(ctx, program)}
+	p := &Process{cmd: exec.Command(program)}
 	// Settings meant for the program under study must not change its load.
 	p.cmd.Env = append(os.Environ(), marker+"=1", "GOMAXPROCS=", "GODEBUG=")
 	p.cmd.Stderr = &p.stderr
 	if p.stdin, err = p.cmd.StdinPipe(); err != nil {
 		return nil, err
 	}
-	p.cmd.Cancel = p.stdin.Close
 	stdout, err := p.cmd.StdoutPipe()
 	if err != nil {
 		return nil, err
@@ -49,8 +48,9 @@ func Start(ctx context.Context) (*Process, error) {
 }
 
 // Call sends a request and waits for the reply. If the child fails instead, the
-// error is the child's own.
-func (p *Process) Call(request, reply any) error {
+// error is the child's own. If ctx ends first, the child is told to stop.
+func (p *Process) Call(ctx context.Context, request, reply any) error {
+	defer context.AfterFunc(ctx, func() { p.stdin.Close() })()
 	err := json.NewEncoder(p.stdin).Encode(request)
 	if err == nil {
 		err = p.replies.Decode(reply)

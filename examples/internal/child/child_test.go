@@ -21,8 +21,8 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func start(ctx context.Context, t *testing.T) *Process {
-	p, err := Start(ctx)
+func start(t *testing.T) *Process {
+	p, err := Start()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -31,21 +31,21 @@ func start(ctx context.Context, t *testing.T) *Process {
 }
 
 func TestRepliesAndErrorsComeFromAnotherProcess(t *testing.T) {
-	p := start(t.Context(), t)
+	p := start(t)
 	var pid int
-	if err := p.Call("pid", &pid); err != nil || pid != p.cmd.Process.Pid {
+	if err := p.Call(t.Context(), "pid", &pid); err != nil || pid != p.cmd.Process.Pid {
 		t.Errorf("got pid %d, %v; want %d", pid, err, p.cmd.Process.Pid)
 	}
-	if err := p.Call("fail", &pid); err == nil || err.Error() != "no such luck" {
+	if err := p.Call(t.Context(), "fail", &pid); err == nil || err.Error() != "no such luck" {
 		t.Errorf("got %v, want the child's error", err)
 	}
 }
 
 func TestCancellingStopsABusyChild(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	p := start(ctx, t)
+	p := start(t)
 	go cancel()
-	if err := p.Call("hang", new(int)); err == nil || !p.cmd.ProcessState.Exited() {
+	if err := p.Call(ctx, "hang", new(int)); err == nil || !p.cmd.ProcessState.Exited() {
 		t.Errorf("got %v, with the child in state %v", err, p.cmd.ProcessState)
 	}
 }
