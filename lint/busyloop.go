@@ -38,8 +38,8 @@ func loopSelects(pass *analysis.Pass) iter.Seq[*loopSelect] {
 	}
 }
 
-// entry is the node of the graph at which the select begins.
-func (s *loopSelect) entry() ast.Node { return s.comms[0].Comm }
+// isEntry matches the node of the graph at which the select begins.
+func (s *loopSelect) isEntry(n ast.Node) bool { return n == s.comms[0].Comm }
 
 func (s *loopSelect) outsideLoop(n ast.Node) bool { return !within(s.loop.Node(), n.Pos()) }
 
@@ -78,9 +78,9 @@ func (s *loopSelect) spinsOnDefault() bool {
 	}
 	// The graph puts the default in the block that follows the last case.
 	result := s.run(s.startOf(cfg.KindSelectAfterCase, s.comms[len(s.comms)-1]), search{
-		goal: s.entry(),
+		goal: s.isEntry,
 		cutNode: func(n ast.Node) bool {
-			if _, returns := n.(*ast.ReturnStmt); returns || s.outsideLoop(n) {
+			if isReturn(n) || s.outsideLoop(n) {
 				return true
 			}
 			working = working || s.works(n)

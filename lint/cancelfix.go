@@ -16,6 +16,9 @@ import (
 // before each jump out of the statements up to there. It returns none unless
 // the context is provably out of use at all those places.
 func (a *arming) fixes(pass *analysis.Pass) []analysis.SuggestedFix {
+	if len(a.loops) == 0 {
+		return nil
+	}
 	span := a.lifetime(pass.ResultOf[borrowAnalyzer].(*borrowers))
 	if span == nil {
 		return nil
@@ -109,11 +112,8 @@ func isGoto(n ast.Node) bool {
 }
 
 func isJump(n ast.Node) bool {
-	switch n.(type) {
-	case *ast.ReturnStmt, *ast.BranchStmt:
-		return true
-	}
-	return false
+	_, branches := n.(*ast.BranchStmt)
+	return branches || isReturn(n)
 }
 
 // exitsFrom returns the return, break and continue statements that leave span.

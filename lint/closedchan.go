@@ -37,7 +37,7 @@ func (s *loopSelect) spinsOnceClosed(clause *ast.CommClause, channels *channelIn
 	_, plain := source.(*ast.Ident)
 	shared := !plain || v.Parent() == v.Pkg().Scope()
 	return s.run(start, search{
-		goal:    s.entry(),
+		goal:    s.isEntry,
 		cutNode: func(n ast.Node) bool { return s.outsideLoop(n) || s.mayPause(n, shared) },
 		cutBlock: func(_, to *cfg.Block) bool {
 			return to.Stmt == s.loop.Node() && (to.Kind == cfg.KindForDone || to.Kind == cfg.KindRangeDone)

@@ -87,9 +87,13 @@ func (f *flow) startOf(kind cfg.BlockKind, stmt ast.Stmt) point {
 
 // A search follows every path from a point until it meets the goal or is cut.
 type search struct {
-	goal     ast.Node
+	goal     func(ast.Node) bool
 	cutNode  func(ast.Node) bool
 	cutBlock func(from, to *cfg.Block) bool
+}
+
+func is(goal ast.Node) func(ast.Node) bool {
+	return func(n ast.Node) bool { return n == goal }
 }
 
 // An outcome says how the paths of a search ended.
@@ -129,7 +133,7 @@ func (f *flow) run(start point, s search) outcome {
 // step runs to the end of a block and returns the points that can follow.
 func (f *flow) step(at point, s search, result *outcome) []point {
 	for _, n := range at.block.Nodes[at.index:] {
-		if n == s.goal {
+		if s.goal(n) {
 			result.reached = true
 			return nil
 		}

@@ -70,6 +70,11 @@ func variable(info *types.Info, e ast.Expr) types.Object {
 	return nil
 }
 
+func isReturn(n ast.Node) bool {
+	_, ok := n.(*ast.ReturnStmt)
+	return ok
+}
+
 func isBlank(e ast.Expr) bool {
 	id, ok := e.(*ast.Ident)
 	return ok && id.Name == "_"

@@ -31,5 +31,5 @@ func (s *loopSelect) receivesItems(clause *ast.CommClause) bool {
 	if channel == nil || calls(s.info, channel, "time.After", "(context.Context).Done") {
 		return false
 	}
-	return s.run(s.startOf(cfg.KindSelectCaseBody, clause), search{goal: s.entry(), cutNode: s.outsideLoop}).reached
+	return s.run(s.startOf(cfg.KindSelectCaseBody, clause), search{goal: s.isEntry, cutNode: s.outsideLoop}).reached
 }

@@ -13,15 +13,16 @@ import (
 	"golang.org/x/tools/go/cfg"
 )
 
-// An arming is a statement in a loop of the form
+// An arming is a statement that a loop repeats, of the form
 //
 //	ctx, cancel := context.WithTimeout(parent, d)
 type arming struct {
 	*flow
 	stmt        inspector.Cursor
 	call        *ast.CallExpr
-	loops       []inspector.Cursor
-	ctx, cancel types.Object // nil when discarded
+	loops       []inspector.Cursor // none if the loop is in a caller
+	round       inspector.Cursor   // the innermost loop, or else the function
+	ctx, cancel types.Object       // nil when discarded
 	hasTimer    bool
 
 	released []ast.Node // mentions of cancel that call it or hand it over
@@ -29,8 +30,9 @@ type arming struct {
 }
 
 func runTimerLeak(pass *analysis.Pass) (any, error) {
+	funcs := indexFunctions(pass)
 	for call := range root(pass).Preorder((*ast.CallExpr)(nil)) {
-		if a := findArming(pass, call); a != nil && a.sortMentions() {
+		if a := findArming(pass, call); a != nil && a.findRound(funcs) && a.sortMentions(funcs) {
 			a.check(pass)
 		}
 	}
@@ -69,37 +71,47 @@ func findArming(pass *analysis.Pass, call inspector.Cursor) *arming {
 	if !isBlank(cancel) {
 		a.cancel = variable(info, cancel)
 	}
-	if a.loops = enclosingLoops(call); len(a.loops) == 0 {
-		return nil
-	}
 	if a.flow = flowAround(pass, call); a.flow == nil {
 		return nil
 	}
 	return a
 }
 
+// findRound finds the code that makes up one pass of a loop, and reports false
+// if no loop is seen to repeat the arming.
+func (a *arming) findRound(funcs *functionIndex) bool {
+	if a.loops = enclosingLoops(a.stmt); len(a.loops) > 0 {
+		a.round = a.loops[0]
+		return true
+	}
+	decl, named := a.fn.Node().(*ast.FuncDecl)
+	a.round = a.fn
+	// A cancel variable that is a parameter or a result is the caller's business.
+	return named && a.hasTimer && (a.cancel == nil || within(decl.Body, a.cancel.Pos())) && funcs.calledInLoop(a.fn)
+}
+
 // sortMentions fills in released and deferred. It reports false when cancel may
 // be called in a way that the function's own paths do not show.
-func (a *arming) sortMentions() bool {
+func (a *arming) sortMentions(funcs *functionIndex) bool {
 	if a.cancel == nil {
 		return true
 	}
-	loop := a.loops[0]
-	outlivesPass := !within(loop.Node(), a.cancel.Pos())
+	outlivesRound := !within(a.round.Node(), a.cancel.Pos())
 	// A variable that outlives the pass and is armed on some passes only belongs
 	// to a state machine, whose order of events the source does not give.
-	if !within(a.fn.Node(), a.cancel.Pos()) || outlivesPass && a.stmt.Parent().Parent() != loop {
+	if !within(a.fn.Node(), a.cancel.Pos()) || outlivesRound && a.stmt.Parent().Parent() != a.round {
 		return false
 	}
 	for id := range mentions(a.info, a.fn, a.cancel) {
 		fn, _ := enclosingFunc(id)
 		aliased := fn != a.fn || id.ParentEdgeKind() == edge.UnaryExpr_X
 		switch deferral := a.deferralOf(id); {
-		case aliased && (outlivesPass || id.Node().Pos() < a.call.Pos()):
+		case aliased && (outlivesRound || id.Node().Pos() < a.call.Pos()):
 			return false
 		case id.ParentEdgeKind() == edge.AssignStmt_Lhs || isDiscarded(id):
 		case deferral != nil:
 			a.deferred = append(a.deferred, deferral)
+		case !aliased && a.hasTimer && funcs.mayDrop(id):
 		default:
 			a.released = append(a.released, id.Node())
 		}
@@ -135,9 +147,12 @@ func (a *arming) check(pass *analysis.Pass) {
 		if !a.goesRound(nil) {
 			return
 		}
-		d.Message = made + ": its cancel function is discarded in a loop"
+		d.Message = made + ": its cancel function is discarded on every pass of a loop"
 	case a.goesRound(slices.Concat(a.released, a.deferred)):
 		d.Message = fmt.Sprintf("%s: %s is not called on every path round the loop", made, a.cancel.Name())
+		if len(a.loops) == 0 {
+			d.Message += " that calls " + a.fn.Node().(*ast.FuncDecl).Name.Name
+		}
 	case len(a.deferred) > 0 && !a.scopesGoroutine() && a.inLongLoop() && a.goesRound(a.released):
 		d.Message = fmt.Sprintf("%s: %s is deferred, so it does not run while the loop goes on", made, a.cancel.Name())
 		d.Related = []analysis.RelatedInformation{{Pos: a.deferred[0].Pos(), Message: "deferred until the function returns"}}
@@ -151,9 +166,9 @@ func (a *arming) check(pass *analysis.Pass) {
 // scopesGoroutine reports whether the context is only a goroutine's signal to
 // stop. Deferring its cancel function is then the design, not a slip.
 func (a *arming) scopesGoroutine() bool {
-	for id := range mentions(a.info, a.loops[0], a.ctx) {
+	for id := range mentions(a.info, a.round, a.ctx) {
 		for stmt := range id.Enclosing((*ast.GoStmt)(nil)) {
-			if !a.hasTimer && a.loops[0].Contains(stmt) {
+			if !a.hasTimer && a.round.Contains(stmt) {
 				return true
 			}
 		}
@@ -171,13 +186,13 @@ func (a *arming) inLongLoop() bool {
 // repeats reports whether the arming can be reached again without leaving loop.
 func (a *arming) repeats(loop ast.Node) bool {
 	return a.run(a.after(a.stmt.Node()), search{
-		goal:    a.stmt.Node(),
+		goal:    is(a.stmt.Node()),
 		cutNode: func(n ast.Node) bool { return !within(loop, n.Pos()) },
 	}).reached
 }
 
-// goesRound reports whether a path leads from the arming back to it with the
-// context still live, passing none of the given nodes.
+// goesRound reports whether a path leads from the arming back to it, or to a
+// caller's loop, with the context still live, passing none of the given nodes.
 func (a *arming) goesRound(releases []ast.Node) bool {
 	holdsRelease := func(n ast.Node) bool {
 		return slices.ContainsFunc(releases, func(release ast.Node) bool { return within(n, release.Pos()) })
@@ -185,7 +200,9 @@ func (a *arming) goesRound(releases []ast.Node) bool {
 	start := a.after(a.stmt.Node())
 	start.known = a.guards()
 	return a.run(start, search{
-		goal: a.stmt.Node(),
+		goal: func(n ast.Node) bool {
+			return n == a.stmt.Node() || len(a.loops) == 0 && isReturn(n) && !holdsRelease(n)
+		},
 		cutNode: func(n ast.Node) bool {
 			return holdsRelease(n) || a.selects[n] == nil && a.awaitsEnd(n)
 		},
@@ -209,7 +226,7 @@ func (a *arming) goesRound(releases []ast.Node) bool {
 // guards returns what the if statements around the arming establish.
 func (a *arming) guards() knowledge {
 	var known knowledge
-	for c := a.stmt; c != a.loops[0]; c = c.Parent() {
+	for c := a.stmt; c != a.round; c = c.Parent() {
 		if kind := c.ParentEdgeKind(); kind == edge.IfStmt_Body || kind == edge.IfStmt_Else {
 			known = known.with(c.Parent().Node().(*ast.IfStmt).Cond, kind == edge.IfStmt_Body)
 		}

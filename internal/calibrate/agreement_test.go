@@ -5,41 +5,67 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
-// BenchmarkAgreement times a switch and a start in the ordinary way, sharing no
-// code with the meters, and reports a calibration's wall time as a ratio of each.
+// BenchmarkAgreement times a switch and a start in the way that an ordinary
+// benchmark would, sharing no code with the meters. It takes turns with the
+// meter, and reports the median ratio of their wall times.
 func BenchmarkAgreement(b *testing.B) {
-	calibrated := runPlan(b, DefaultPlan)
-	compare := func(b *testing.B, name string, operations int) {
-		own := float64(b.Elapsed()) / float64(operations)
-		b.ReportMetric(own, "ns/op")
-		b.ReportMetric(calibrated.price(name).Wall.Median/own, "calibrate/benchmark")
+	procs := runtime.GOMAXPROCS(0)
+	defer runtime.GOMAXPROCS(procs)
+	meters, closeAll, err := newMeters(procs)
+	if err != nil {
+		b.Fatal(err)
 	}
-	b.Run("switch", func(b *testing.B) {
-		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-		var stop atomic.Bool
-		partnerTurns := make(chan int)
-		go func() {
-			turns := 0
-			for ; !stop.Load(); turns++ {
-				runtime.Gosched()
+	defer closeAll()
+	independent := map[string]func() int{nameSwitch: yieldToPartner, nameStart: startAllThenWait}
+	for _, m := range meters {
+		run := independent[m.name]
+		if run == nil {
+			continue
+		}
+		b.Run(m.name, func(b *testing.B) {
+			var times, ratios []float64
+			for b.Loop() {
+				m.sample(DefaultPlan.Sample) // also sets GOMAXPROCS
+				start := time.Now()
+				operations := run()
+				each := float64(time.Since(start)) / float64(operations)
+				times, ratios = append(times, each), append(ratios, m.wall[len(m.wall)-1]/each)
 			}
-			partnerTurns <- turns
-		}()
-		for b.Loop() {
+			runtime.GOMAXPROCS(procs)
+			b.ReportMetric(spreadOf(times).Median, "ns/op")
+			b.ReportMetric(spreadOf(ratios).Median, "calibrate/benchmark")
+		})
+	}
+}
+
+func yieldToPartner() (switches int) {
+	const turns = 200_000
+	var stop atomic.Bool
+	partnerTurns := make(chan int)
+	go func() {
+		n := 0
+		for ; !stop.Load(); n++ {
 			runtime.Gosched()
 		}
-		stop.Store(true)
-		compare(b, nameSwitch, b.N+<-partnerTurns)
-	})
-	b.Run("start", func(b *testing.B) {
-		var wg sync.WaitGroup
-		for range b.N {
-			wg.Add(1)
-			go func() { wg.Done() }()
-		}
-		wg.Wait()
-		compare(b, nameStart, b.N)
-	})
+		partnerTurns <- n
+	}()
+	for range turns {
+		runtime.Gosched()
+	}
+	stop.Store(true)
+	return turns + <-partnerTurns
+}
+
+func startAllThenWait() (starts int) {
+	starts = 200_000
+	var wg sync.WaitGroup
+	for range starts {
+		wg.Add(1)
+		go func() { wg.Done() }()
+	}
+	wg.Wait()
+	return starts
 }

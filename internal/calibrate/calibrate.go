@@ -12,6 +12,9 @@ import (
 // TaxLimit is the share of CPU that the rule of thumb keeps the tax under.
 const TaxLimit = 0.05
 
+// quietShare is the least share of the CPUs that a quiet machine leaves free.
+const quietShare = 0.85
+
 // A Spread is the median of some rounds, with their first and third quartiles.
 type Spread struct {
 	Median float64 `json:"median"`
@@ -56,11 +59,13 @@ type RuleOfThumb struct {
 
 // A Result holds one machine's prices.
 type Result struct {
-	Schema      int         `json:"schema"`
-	GoVersion   string      `json:"go_version"`
-	Platform    string      `json:"platform"`
-	Procs       int         `json:"procs"`
-	Rounds      int         `json:"rounds"`
+	Schema    int    `json:"schema"`
+	GoVersion string `json:"go_version"`
+	Platform  string `json:"platform"`
+	Procs     int    `json:"procs"`
+	Rounds    int    `json:"rounds"`
+	// Available is the share of Procs CPUs that the process got when it asked for all.
+	Available   float64     `json:"available_cpu_share"`
 	Prices      []Price     `json:"prices"`
 	Memory      []Footprint `json:"memory"`
 	RuleOfThumb RuleOfThumb `json:"rule_of_thumb"`
@@ -96,9 +101,11 @@ func Run(ctx context.Context, plan Plan, progress func(round int)) (*Result, err
 		return nil, err
 	}
 	defer closeAll()
+	saturation := &meter{procs: r.Procs, run: saturate}
+	turns := append(slices.Clone(meters), saturation)
 	for ; r.Rounds < plan.Rounds && (r.Rounds == 0 || time.Now().Before(deadline)); r.Rounds++ {
 		progress(r.Rounds + 1)
-		for _, m := range meters {
+		for _, m := range turns {
 			if ctx.Err() != nil {
 				return nil, context.Cause(ctx)
 			}
@@ -108,6 +115,8 @@ func Run(ctx context.Context, plan Plan, progress func(round int)) (*Result, err
 	for _, m := range meters {
 		r.Prices = append(r.Prices, m.price())
 	}
+	full := saturation.price()
+	r.Available = min(1, full.CPU.Median/full.Wall.Median/float64(r.Procs))
 	r.Memory = footprints()
 	r.conclude(plan)
 	return r, nil
@@ -131,10 +140,9 @@ func (r *Result) conclude(plan Plan) {
 		Goroutine: LeastWork{least(nameStart), least(nameStartAcross)},
 	}
 	warn := func(format string, args ...any) { r.Warnings = append(r.Warnings, fmt.Sprintf(format, args...)) }
-	// This operation never waits, so any wall time beyond its CPU went to other programs.
-	if p := r.price(nameSwitch); p.CPU.Median < 0.85*p.Wall.Median {
-		warn("the machine was busy: schedtax got %.0f%% of a CPU, so wall times are too high and wake-ups may look too cheap; run it again when the machine is quiet",
-			100*p.CPU.Median/p.Wall.Median)
+	if r.Available < quietShare {
+		warn("the machine was busy: only %.0f%% of its CPU was to be had, so wall times and prices across Ps are unreliable; run it again when the machine is quiet",
+			100*r.Available)
 	}
 	if r.Rounds < plan.Rounds {
 		warn("time ran out after %d of %d rounds, so the spreads are rough", r.Rounds, plan.Rounds)

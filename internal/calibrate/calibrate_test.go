@@ -72,7 +72,7 @@ func TestConclusionsAsText(t *testing.T) {
 		return Price{name, "so", Spread{cpu, cpu * 0.9, cpu * 1.2}, Spread{Median: wall}, published}
 	}
 	r := &Result{
-		GoVersion: "go1.26", Platform: "linux/amd64", Procs: 2, Rounds: 3,
+		GoVersion: "go1.26", Platform: "linux/amd64", Procs: 2, Rounds: 3, Available: 0.5,
 		Prices: []Price{price(nameSwitch, 50, 100, 54), price(nameStart, 400, 200, 400), price(nameHandoff, 100, 100, 0), price(nameHandoffAcross, 10_000, 2000, 0)},
 		Memory: []Footprint{{"goroutine", Spread{2560, 2048, 3072}, &Spread{2048, 2048, 2048}, 2048}},
 	}
@@ -90,7 +90,7 @@ goroutine    2.5 KB (2-3)  2 KB (2-2)  2 KB
 
 Published figures are from other machines: compare the shape, not the values.
 
-warning: the machine was busy: schedtax got 50% of a CPU, so wall times are too high and wake-ups may look too cheap; run it again when the machine is quiet
+warning: the machine was busy: only 50% of its CPU was to be had, so wall times and prices across Ps are unreliable; run it again when the machine is quiet
 
 Rule of thumb: to keep the tax under 5%, do at least
   1.9 µs of work per hand-off while every P is busy, and 190 µs if each wakes an idle P

@@ -59,7 +59,7 @@ func countFor(run func(n int), d time.Duration) int {
 func timeOf(run func(n int), n int) (cpu, wall time.Duration) {
 	startCPU, start := processCPU(), time.Now()
 	run(n)
-	wall = time.Since(start)
+	wall = max(time.Since(start), 1) // a coarse clock may not have moved
 	return processCPU() - startCPU, wall
 }
 
@@ -67,10 +67,10 @@ func timeOf(run func(n int), n int) (cpu, wall time.Duration) {
 // speed barely depends on caches or on what the core's other thread is doing.
 //
 //go:noinline
-func work(steps int) uint64 {
+func work(steps int) {
 	x := uint64(steps)
 	for range steps {
 		x = x*x + 1
 	}
-	return x
+	runtime.KeepAlive(x) // or the compiler would drop the loop's body
 }

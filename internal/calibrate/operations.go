@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 )
@@ -60,6 +61,11 @@ func together(fs ...func()) {
 		wg.Go(f)
 	}
 	wg.Wait()
+}
+
+// saturate keeps every P busy.
+func saturate(n int) {
+	together(slices.Repeat([]func(){func() { work(n) }}, runtime.GOMAXPROCS(0))...)
 }
 
 func yield(n int) {
@@ -129,13 +135,13 @@ func switchThreads(n int) {
 func handOffToIdleP(n int) {
 	items := make(chan int, burst)
 	together(func() {
-		defer close(items)
 		for i := range n {
 			items <- i
 			work(idlingSteps)
 		}
 	}, func() {
-		for range items { //nolint:revive // receiving is the work
+		for range n {
+			<-items
 		}
 	})
 }

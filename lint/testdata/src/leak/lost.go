@@ -38,7 +38,7 @@ func skippedByContinue(parent context.Context, items []int) {
 
 func discarded(parent context.Context) {
 	for {
-		a, _ := context.WithTimeout(parent, 1) // want `discarded in a loop`
+		a, _ := context.WithTimeout(parent, 1) // want `discarded on every pass`
 		b, cancel := context.WithCancel(a)     // want `may stay attached to its parent`
 		_ = cancel
 		use(b)
