@@ -60,7 +60,7 @@ func BenchmarkParallel(b *testing.B) {
 
 func measureLoop(b *testing.B, loop forLoop, rounds []int) {
 	ctx, results := b.Context(), make([]uint64, len(rounds))
-	body := func(i int) error {
+	body := func(i int) error { //nolint:unparam // forLoop sets the signature
 		results[i] = mix(uint64(i)+1, rounds[i])
 		return nil
 	}

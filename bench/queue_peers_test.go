@@ -117,7 +117,10 @@ func (s stream[T]) viaSlices() (sum int64) {
 }
 
 func (s stream[T]) all(yield func(T) bool) {
-	for i := 0; i < s.total && yield(numbered[T](i)); i++ {
+	for i := range s.total {
+		if !yield(numbered[T](i)) {
+			return
+		}
 	}
 }
 

@@ -195,6 +195,7 @@ func TestReusedLoopIsStillWatched(t *testing.T) {
 
 func spin(d time.Duration) {
 	for end := now() + d; now() < end; {
+		continue
 	}
 }
 

@@ -20,7 +20,7 @@ func acquire(start time.Duration) *loop {
 		return l
 	}
 	t := time.Now()
-	monotonic := t != t.Round(0) //nolint:staticcheck // Equal would ignore the monotonic reading
+	monotonic := t != t.Round(0) // Round(0) strips that reading
 	return &loop{pooled: monotonic && start >= 0}
 }
 

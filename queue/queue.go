@@ -144,7 +144,7 @@ func (q *Queue[T]) Send(v T) error {
 func (q *Queue[T]) lockAfterBackoff() {
 	// Counted, not timed: the clock stands still under testing/synctest.
 	for spins := 2000; spins <= 8000; spins *= 2 {
-		for range spins { //nolint:revive // the empty loop is the pause
+		for range spins { // the empty loop is the pause
 		}
 		if q.mu.TryLock() {
 			return
