@@ -99,6 +99,31 @@ func TestEveryEndingRefusesSendersAndKeepsItems(t *testing.T) {
 	}
 }
 
+func TestItemOfASenderReleasedByCloseIsNeverDelivered(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q := queue.New[int](t.Context(), 1)
+		send(t, q, 1)
+		blocked := sendBlocked(t, q, 2)
+		wantRest(t, q, 1) // most likely before the sender has woken
+		if err := <-blocked; !errors.Is(err, queue.ErrClosed) {
+			t.Errorf("Send = %v", err)
+		}
+	})
+}
+
+func TestEachItemWakesAWorker(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q := queue.New[int](t.Context(), 8)
+		for range 3 {
+			go q.Recv()
+		}
+		synctest.Wait()
+		send(t, q, 1, 2, 3)
+		synctest.Wait()
+		wantRest(t, q)
+	})
+}
+
 func TestCancelAloneReleasesAReceiver(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)

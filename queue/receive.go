@@ -35,9 +35,11 @@ func (q *Queue[T]) Recv() (v T, ok bool) {
 //
 // The loop takes all waiting items for itself and yields them one by one, so
 // any other receiver, even a Recv in the loop's own body, gets only later
-// items. If the loop ends early, by break, return or panic, the items not yet
-// yielded go back to the front of the queue. The queue stays open: close it if
-// nobody will receive again, or its senders will block.
+// items. Workers that should share slow items evenly must use [Queue.Recv].
+//
+// If the loop ends early, by break, return or panic, the items not yet yielded
+// go back to the front of the queue. The queue stays open: close it if nobody
+// will receive again, or its senders will block.
 func (q *Queue[T]) All() iter.Seq[T] {
 	return func(yield func(T) bool) {
 		var b batch[T]
