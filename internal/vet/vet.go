@@ -108,6 +108,10 @@ func load(ctx context.Context, opts Options) ([]*packages.Package, error) {
 	}
 	pkgs, err := packages.Load(config, opts.Patterns...)
 	if err != nil {
+		// The go command's own message is the useful part.
+		if _, message, ok := strings.Cut(err.Error(), "stderr: "); ok {
+			err = errors.New(strings.TrimSpace(message))
+		}
 		return nil, fmt.Errorf("loading packages: %w", err)
 	}
 	if len(pkgs) == 0 {
