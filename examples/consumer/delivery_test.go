@@ -212,7 +212,7 @@ func (s *scenario) consumeWith(ctx context.Context, variant string, plugins []*p
 	if variant == "naive" {
 		consume = perMessage{}.consume
 	}
-	defer closePlugins(plugins)
+	defer func() { _ = closePlugins(plugins) }() // one test has closed a file already
 	sub := subscription{brokers: []string{s.broker.address}, topic: s.name, group: s.name, rate: fastRate, total: topicMessages}
 	return consumeAs(ctx, consume, sub, plugins, log.New(s.Output(), "", 0))
 }

@@ -39,10 +39,12 @@ func (v perMessage) consume(ctx context.Context, m *member) error {
 	}
 	for {
 		records, err := v.next(ctx, m)
-		if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case errors.Is(err, context.DeadlineExceeded):
 			continue // the topic is quiet
-		}
-		if err != nil {
+		case err != nil:
 			return err
 		}
 		if err := runPlugins(m.plugins, records, pool); err != nil {

@@ -57,6 +57,7 @@ func produce(ctx context.Context, brokers []string, topic string, messages int) 
 	client, err := connect(ctx, brokers,
 		kgo.DefaultProduceTopic(topic),
 		kgo.RecordPartitioner(kgo.RoundRobinPartitioner()), // so that every run has the same offsets
+		kgo.UnknownTopicRetries(-1),                        // a new topic takes a moment to appear
 		kgo.RecordDeliveryTimeout(3*brokerPatience))
 	if err != nil {
 		return err
