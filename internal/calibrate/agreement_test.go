@@ -2,6 +2,7 @@ package calibrate
 
 import (
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -19,18 +20,23 @@ func BenchmarkAgreement(b *testing.B) {
 		b.Fatal(err)
 	}
 	defer closeAll()
-	independent := map[string]func() int{nameSwitch: yieldToPartner, nameStart: startAllThenWait}
-	for _, m := range meters {
-		run := independent[m.name]
-		if run == nil {
-			continue
-		}
-		b.Run(m.name, func(b *testing.B) {
+	for _, independent := range []struct {
+		name, price string
+		run         func() (operations int)
+	}{
+		{"switch", nameSwitch, yieldToPartner},
+		{"start=chain", nameStart, startInAChain},
+		{"start=hundreds", nameStart, func() int { return startAndWaitEvery(100) }},
+		// Last, because the dead goroutines of its backlog slow all that follows.
+		{"start=unbounded", nameStart, func() int { return startAndWaitEvery(starts) }},
+	} {
+		m := meters[slices.IndexFunc(meters, func(m *meter) bool { return m.name == independent.price })]
+		b.Run(independent.name, func(b *testing.B) {
 			var times, ratios []float64
 			for b.Loop() {
 				m.sample(DefaultPlan.Sample) // also sets GOMAXPROCS
 				start := time.Now()
-				operations := run()
+				operations := independent.run()
 				each := float64(time.Since(start)) / float64(operations)
 				times, ratios = append(times, each), append(ratios, m.wall[len(m.wall)-1]/each)
 			}
@@ -59,13 +65,31 @@ func yieldToPartner() (switches int) {
 	return turns + <-partnerTurns
 }
 
-func startAllThenWait() (starts int) {
-	starts = 200_000
-	var wg sync.WaitGroup
-	for range starts {
-		wg.Add(1)
-		go func() { wg.Done() }()
+const starts = 200_000
+
+func startInAChain() int {
+	done := make(chan struct{})
+	var link func(left int)
+	link = func(left int) {
+		if left == 1 {
+			close(done)
+			return
+		}
+		go link(left - 1)
 	}
-	wg.Wait()
+	go link(starts)
+	<-done
+	return starts
+}
+
+func startAndWaitEvery(n int) int {
+	var wg sync.WaitGroup
+	for range starts / n {
+		for range n {
+			wg.Add(1)
+			go func() { wg.Done() }()
+		}
+		wg.Wait()
+	}
 	return starts
 }
