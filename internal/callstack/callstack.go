@@ -26,6 +26,16 @@ func (f Frame) Package() string {
 	return strings.ReplaceAll(name, "%2e", ".")
 }
 
+// Unshaped drops the type arguments from a function's name. Profiles spell
+// them out and traces do not, and the two must agree.
+func Unshaped(name string) string {
+	open, end := strings.IndexByte(name, '['), strings.LastIndexByte(name, ']')
+	if open < 0 || end < open {
+		return name
+	}
+	return name[:open] + "[...]" + name[end+1:]
+}
+
 // A Stack lists frames from the innermost call to the goroutine's first.
 type Stack []Frame
 

@@ -1,0 +1,179 @@
+// Package inject is the capture agent. Its files are compiled into the user's
+// program as part of runtime/pprof, so they use only Go 1.22, import only
+// packages that runtime/pprof may, and prefix every name with "agent".
+package inject
+
+import (
+	"io"
+	"os"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+	"unsafe"
+)
+
+// AgentEnv holds "<nanoseconds to capture, or 0>:<spool folder>".
+const AgentEnv = "SCHEDTAX_AGENT"
+
+// AgentRuntime is what the agent needs from inside the standard library.
+type AgentRuntime struct {
+	// Spawn starts a goroutine that leak checkers and NumGoroutine do not see.
+	Spawn func(func())
+	// ReadProfile returns raw CPU samples; it blocks until there are some.
+	ReadProfile func() (data []uint64, tags []unsafe.Pointer, eof bool)
+	// NewProfile returns functions that collect raw samples and write them as
+	// a pprof file whose total is cpu.
+	NewProfile func(io.Writer) (add func([]uint64, []unsafe.Pointer) error, build func(cpu time.Duration))
+	// WriteHeap writes the heap profile.
+	WriteHeap func(io.Writer) error
+	// StartProfile and StopProfile are the original pprof.StartCPUProfile and StopCPUProfile.
+	StartProfile func(io.Writer) error
+	StopProfile  func()
+}
+
+// An Agent records windows of evidence into a spool folder.
+type Agent struct {
+	rt       AgentRuntime
+	spool    *agentSpool
+	deadline time.Duration
+	parent   int
+
+	mu       sync.Mutex
+	finished bool
+	profile  *agentProfile
+	trace    *agentTrace
+	guest    agentGuest
+}
+
+// AgentStart begins capturing, or returns nil if this process is not to be captured.
+func AgentStart(rt AgentRuntime) *Agent {
+	limit, dir, ok := strings.Cut(os.Getenv(AgentEnv), ":")
+	if !ok {
+		return nil
+	}
+	// The program and its children must see the environment that they would alone.
+	_ = os.Unsetenv(AgentEnv)
+	deadline, _ := strconv.ParseInt(limit, 10, 64)
+	a := &Agent{rt: rt, spool: &agentSpool{dir: dir, start: time.Now()}, deadline: time.Duration(deadline), parent: os.Getppid()}
+	if !a.spool.announce() {
+		return nil
+	}
+	// Only a trace that is on from the start sees who creates the long-lived goroutines.
+	a.startTrace(agentMaxCredit)
+	a.startProfile()
+	rt.Spawn(a.run)
+	return a
+}
+
+// Tracing costs about 15 ns of CPU a byte, so this allowance keeps it near 3%
+// of the program's CPU. A quiet program is traced nearly all the time.
+const (
+	agentBytesPerCPUSecond = 2 << 20
+	agentMaxCredit         = 1 << 20
+	agentMinCredit         = 256 << 10
+)
+
+// run cuts the capture into windows until the program ends.
+func (a *Agent) run() {
+	budget := agentBudget{credit: agentMaxCredit}
+	var nextHeap time.Duration
+	for {
+		heavy := a.awaitWindowEnd()
+		if a.deadline > 0 && a.spool.now() >= a.deadline || os.Getppid() != a.parent {
+			a.Finish()
+			return
+		}
+		a.mu.Lock()
+		if a.finished {
+			a.mu.Unlock()
+			return
+		}
+		a.stopTrace()
+		save := a.stopProfile()
+		credit := budget.update(agentReadUsage().cpu(), a.spool.traceBytes.Load())
+		a.startProfile()
+		if !heavy && credit >= agentMinCredit {
+			a.startTrace(credit)
+		}
+		save()
+		if began := a.spool.now(); began >= nextHeap {
+			a.writeHeap()
+			nextHeap = began + max(300*time.Millisecond, 200*(a.spool.now()-began))
+		}
+		a.mu.Unlock()
+	}
+}
+
+// awaitWindowEnd reports whether the window ended because its trace was full.
+func (a *Agent) awaitWindowEnd() bool {
+	now := a.spool.now()
+	length := agentWindowLength(now)
+	var full <-chan struct{}
+	a.mu.Lock()
+	if a.trace != nil {
+		full, length = a.trace.full, min(length, time.Second)
+	}
+	a.mu.Unlock()
+	if a.deadline > 0 {
+		length = min(length, a.deadline-now)
+	}
+	timer := time.NewTimer(length)
+	defer timer.Stop()
+	select {
+	case <-full:
+		return true
+	case <-timer.C:
+		return false
+	}
+}
+
+// agentWindowLength starts short, since a crash loses the open window, and
+// grows, so that a long run has few files. It varies by the clock's low digits,
+// so that windows do not lock on to a periodic load.
+func agentWindowLength(elapsed time.Duration) time.Duration {
+	length := min(max(elapsed, 100*time.Millisecond), 500*time.Millisecond)
+	length = min(max(length, elapsed/60), 30*time.Second)
+	return length*3/4 + length/2*(elapsed/time.Microsecond%97)/97
+}
+
+// An agentBudget is a token bucket of trace bytes, filled by the program's CPU time.
+type agentBudget struct {
+	credit int64
+	cpu    time.Duration
+	bytes  int64
+}
+
+func (b *agentBudget) update(cpu time.Duration, bytes int64) int64 {
+	earned := int64((cpu - b.cpu).Seconds() * agentBytesPerCPUSecond)
+	b.credit = min(b.credit+earned-(bytes-b.bytes), agentMaxCredit)
+	b.cpu, b.bytes = cpu, bytes
+	return b.credit
+}
+
+// Finish writes the open windows and the final reading. Later calls do nothing.
+func (a *Agent) Finish() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.finished {
+		return
+	}
+	a.finished = true
+	end, usage := a.spool.now(), agentReadUsage()
+	save := a.stopProfile()
+	a.stopTrace()
+	save()
+	a.writeHeap()
+	a.spool.conclude(end, usage)
+}
+
+func (a *Agent) writeHeap() {
+	if runtime.MemProfileRate == 0 {
+		return
+	}
+	if w := a.spool.open("heap"); w != nil {
+		_ = a.rt.WriteHeap(w)
+		w.commit(agentReadUsage())
+	}
+}

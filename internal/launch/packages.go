@@ -1,0 +1,102 @@
+package launch
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"go/build"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/schedtax/schedtax/internal/capture"
+	"github.com/schedtax/schedtax/internal/source"
+)
+
+// listed is the part of `go list -json` that a build needs.
+type listed struct {
+	ImportPath, Name, Dir     string
+	DepOnly                   bool
+	ForTest                   string
+	TestGoFiles, XTestGoFiles []string
+	Module                    *struct {
+		Path, Version, Dir string
+		Main               bool
+	}
+	Error *struct{ Pos, Err string }
+}
+
+// relocate lets a path name a package of another module, which the go command
+// only builds from inside. It returns the folder to work in, "" for this one.
+func relocate(patterns []string) (dir string, relocated []string) {
+	first := patterns[0]
+	files := strings.HasSuffix(first, ".go")
+	if !files && !build.IsLocalImport(filepath.ToSlash(first)) && !filepath.IsAbs(first) {
+		return "", patterns
+	}
+	dir, err := filepath.Abs(first)
+	if files {
+		dir = filepath.Dir(dir)
+	}
+	here, _ := os.Getwd()
+	if info, statErr := os.Stat(dir); err != nil || statErr != nil || !info.IsDir() {
+		return "", patterns
+	}
+	if root := source.ModuleRoot(dir); root == "" || root == source.ModuleRoot(here) {
+		return "", patterns
+	}
+	if !files {
+		return dir, []string{"."}
+	}
+	for _, file := range patterns {
+		absolute, _ := filepath.Abs(file)
+		relocated = append(relocated, absolute)
+	}
+	return dir, relocated
+}
+
+// list returns the one package that the patterns name, and the modules of its build.
+func (t *toolchain) list(ctx context.Context, flags, patterns []string) (*listed, []capture.Module, error) {
+	args := slices.Concat([]string{"list", "-e", "-deps", "-json=ImportPath,Name,Dir,DepOnly,ForTest,TestGoFiles,XTestGoFiles,Module,Error"}, flags, patterns)
+	out, err := t.output(ctx, args...)
+	if err != nil {
+		return nil, nil, err
+	}
+	var named []*listed
+	var modules []capture.Module
+	for decoder := json.NewDecoder(bytes.NewReader(out)); decoder.More(); {
+		p := new(listed)
+		if err := decoder.Decode(p); err != nil {
+			return nil, nil, fmt.Errorf("reading 'go list': %w", err)
+		}
+		if m := p.Module; m != nil && !slices.ContainsFunc(modules, func(have capture.Module) bool { return have.Path == m.Path }) {
+			modules = append(modules, capture.Module{Path: m.Path, Version: m.Version, Dir: m.Dir, Main: m.Main})
+		}
+		if !p.DepOnly && p.ForTest == "" && !strings.HasSuffix(p.ImportPath, ".test") {
+			named = append(named, p)
+		}
+	}
+	name := strings.Join(patterns, " ")
+	if len(named) != 1 {
+		return nil, nil, fmt.Errorf("%s matches %d packages; name exactly one", name, len(named))
+	}
+	p := named[0]
+	if p.Error != nil && p.Name == "" {
+		return nil, nil, fmt.Errorf("cannot load %s: %s", name, strings.TrimSpace(p.Error.Pos+" "+p.Error.Err))
+	}
+	return p, claimAsMain(modules, p), nil
+}
+
+// claimAsMain makes the named package the user's own code, even if it is a
+// loose file, a dependency or part of the standard library.
+func claimAsMain(modules []capture.Module, p *listed) []capture.Module {
+	if p.Module == nil {
+		return append(modules, capture.Module{Path: p.ImportPath, Dir: p.Dir, Main: true})
+	}
+	for i := range modules {
+		modules[i].Main = modules[i].Main || modules[i].Path == p.Module.Path
+	}
+	return modules
+}
