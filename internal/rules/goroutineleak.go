@@ -1,0 +1,123 @@
+package rules
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/schedtax/schedtax/internal/bill"
+	"github.com/schedtax/schedtax/internal/exectrace"
+	"github.com/schedtax/schedtax/internal/goruntime"
+	"github.com/schedtax/schedtax/internal/report"
+	"github.com/schedtax/schedtax/internal/units"
+)
+
+// A population must gain this many goroutines to be leaking.
+const leakedGoroutines = 50
+
+func findGoroutineLeaks(l *ledger) {
+	for seed := range l.seeds(goruntime.Sleep, goruntime.Select, goruntime.Receive, goruntime.CondWait) {
+		if len(seed.Waits) == 0 {
+			continue
+		}
+		function := seed.Waits[0].Family.Entry
+		counts := l.population(function)
+		if !counts.keepsGrowing() {
+			continue
+		}
+		ofLeak := func(f *bill.Flow) bool { return f.Family.Entry == function }
+		g := l.with(nil, func(e *bill.Entry) bool {
+			return len(e.Waits) > 0 && ofLeak(e.Waits[0]) || len(e.Wakes) > 0 && ofLeak(e.Wakes[0]) && len(e.Waits) == 0
+		})
+		starts := g.only(goruntime.Go)
+		g = l.withLoop(g.except(goruntime.Go))
+		f := newFinding(GoroutineLeak, seed.Site, "goroutines that wait here never end, and ever more of them keep waking")
+		if len(starts) > 0 && !starts[0].User.IsZero() {
+			f.Site, f.Headline = starts[0].Site, "goroutines started here never end, and ever more of them keep waking"
+		}
+		first, peak := counts[0], counts.peak()
+		f.measured("their number rose from %s to %s in %s; %s", units.Count(first.alive), units.Count(peak.alive),
+			units.Duration(peak.at-first.at), l.seen(group{seed}.waits().Count, "wake-ups"))
+		f.note("the cost grows for as long as the program runs; ignore this if the load was rising all through the capture")
+		f.Remedy = "give each goroutine a way to end (a context or a done channel, and Stop its ticker), and use it when its owner is finished"
+
+		p := l.predict()
+		p.remove(g.charges(), nearlyAll)
+		p.remove(l.work(func(c *bill.Charge) bool { return c.Goroutine == function }), fraction{0.6, 0.9, 1})
+		// Their stacks are scanned on every cycle, and cannot be reused.
+		p.remove(l.charges(report.GC, nil), aboutHalf)
+		p.remove(starts.charges(), aboutHalf)
+		l.conclude(f, append(g, starts...), p)
+	}
+}
+
+type headcount struct {
+	at    time.Duration
+	alive int64
+}
+
+// A population is the number of some goroutines over time.
+type population []headcount
+
+// population counts the goroutines that run a function, in the replica that has the most.
+func (l *ledger) population(function string) population {
+	byReplica := map[string]population{}
+	for _, snapshot := range l.Evidence.Goroutines {
+		count := headcount{at: snapshot.End}
+		for _, s := range snapshot.Samples {
+			if goruntime.Entry(s.Stack) == function {
+				count.alive += s.Count
+			}
+		}
+		byReplica[snapshot.Replica] = append(byReplica[snapshot.Replica], count)
+	}
+	for _, t := range l.Evidence.Traces {
+		if len(l.Evidence.Goroutines) < 3 {
+			byReplica[t.Replica] = append(byReplica[t.Replica], headcount{t.End, aliveIn(t.Summary, function)})
+		}
+	}
+	var largest population
+	for _, replica := range slices.Sorted(maps.Keys(byReplica)) {
+		if p := byReplica[replica]; largest == nil || p.peak().alive > largest.peak().alive {
+			largest = p
+		}
+	}
+	slices.SortStableFunc(largest, func(a, b headcount) int { return int(a.at - b.at) })
+	return largest
+}
+
+func aliveIn(s *exectrace.Summary, function string) (alive int64) {
+	for family, census := range s.Families {
+		if family.Entry == function {
+			alive += census.Alive
+		}
+	}
+	return alive
+}
+
+// peak returns the first of the highest counts.
+func (p population) peak() headcount {
+	return slices.MaxFunc(p, func(a, b headcount) int { return int(a.alive - b.alive) })
+}
+
+// keepsGrowing tells a leak from a ramp-up: a leak is still growing late in the
+// capture, at a pace like its earlier one.
+func (p population) keepsGrowing() bool {
+	if len(p) < 3 {
+		return false
+	}
+	first, peak := p[0], p.peak()
+	if peak.alive-first.alive < leakedGoroutines || peak.at-first.at < (p[len(p)-1].at-first.at)/2 || peak.at == first.at {
+		return false
+	}
+	// The count nearest to halfway must lie well between the two, and none before the peak may fall back.
+	halfway := (first.at + peak.at) / 2
+	middle := slices.MinFunc(p[1:], func(a, b headcount) int { return int((a.at - halfway).Abs() - (b.at - halfway).Abs()) })
+	for i := 1; i < len(p) && p[i].at <= peak.at; i++ {
+		if 10*p[i].alive < 8*p[i-1].alive {
+			return false
+		}
+	}
+	late := ratio(peak.alive-middle.alive, peak.alive-first.alive)
+	return middle.at < peak.at && late >= 0.3*float64(peak.at-middle.at)/float64(peak.at-first.at) && late < 0.95
+}

@@ -1,0 +1,52 @@
+package rules
+
+import (
+	"slices"
+
+	"github.com/schedtax/schedtax/internal/bill"
+	"github.com/schedtax/schedtax/internal/exectrace"
+	"github.com/schedtax/schedtax/internal/goruntime"
+	"github.com/schedtax/schedtax/internal/units"
+)
+
+// A call that wakes this many, on average, wakes a herd.
+const herdSize = 3
+
+func findHerds(l *ledger) {
+	for seed := range l.seeds(goruntime.CondWait, goruntime.Receive, goruntime.Select) {
+		woken := new(exectrace.Stats)
+		var wakers group
+		for _, f := range seed.Waits {
+			if f.From != nil && (f.From.Op == goruntime.CondSignal || f.From.Op == goruntime.Close || f.From.Op == goruntime.TimerFire) {
+				woken.Add(&f.Stats)
+				if !slices.Contains(wakers, f.From) && !l.claimed[f.From] {
+					wakers = append(wakers, f.From)
+				}
+			}
+		}
+		size := ratio(woken.Count, woken.Calls)
+		if len(wakers) == 0 || 2*woken.Count < (group{seed}).waits().Count || size < herdSize ||
+			ratio(woken.Futile, woken.Count) < 0.5 || woken.Run.Median() > emptyPoll {
+			continue
+		}
+		g := append(group{seed}, wakers...)
+		members := slices.Clone(g)
+		// The herd runs straight into the lock that guards its condition.
+		g = l.with(g, func(e *bill.Entry) bool {
+			return slices.ContainsFunc(members, func(m *bill.Entry) bool {
+				return e.Op == goruntime.Lock && (sameFunction(m, e) || l.inStep(m, e) || l.wakeEachOther(m, e)) || e.Op == goruntime.CondWait && l.wakeEachOther(m, e)
+			})
+		})
+		f := newFinding(ThunderingHerd, l.lead(wakers).Site, "this wakes every waiter, and nearly all of them go straight back to waiting")
+		f.measured("%s, %s at a time; %s waited again after a median of %s", l.seen(woken.Count, "wake-ups"), units.Number(size),
+			units.Percent(ratio(woken.Futile, woken.Count)), units.Duration(woken.Run.Median()))
+		f.Remedy = "wake only the goroutine that can proceed: Signal in place of Broadcast, a send in place of close, or a channel for each waiter"
+
+		p := l.predict()
+		p.remove(g.charges(), fraction{0.9, 1, 1}.times(1-1/size))
+		p.remove(l.work(func(c *bill.Charge) bool { return g.inFunction(c.At().Func) }), most)
+		p.removeGC(g.inFunctions, aboutHalf)
+		p.removeColdness(g, func(name string) bool { return l.runs(g, name) })
+		l.conclude(f, g, p)
+	}
+}

@@ -1,0 +1,48 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/schedtax/schedtax/internal/bill"
+	"github.com/schedtax/schedtax/internal/callstack"
+	"github.com/schedtax/schedtax/internal/exectrace"
+	"github.com/schedtax/schedtax/internal/goruntime"
+)
+
+// cacheTraffic bounds what moving the guarded data between cores adds to the
+// critical section, beside the cost of the lock itself.
+const cacheTraffic = 1.0
+
+func findLockContention(l *ledger) {
+	for seed := range l.seeds(goruntime.Lock) {
+		g := l.grow(group{seed}, func(member, other *bill.Entry) bool {
+			return other.Op == goruntime.Lock && (l.wakeEachOther(member, other) || member.At().Func == other.At().Func || sameLine(member, other))
+		})
+		waiting := slices.DeleteFunc(slices.Clone(g), func(e *bill.Entry) bool { return isUnlock(e.Via) })
+		if len(waiting) == 0 {
+			waiting = g
+		}
+		f := newFinding(LockContention, l.lead(waiting).Site, "goroutines spin and park here, waiting for one another's lock")
+		if parks := g.waits(exectrace.Woken); parks.Count > 0 {
+			f.measured("%s", l.seen(parks.Count, "goroutines parked on the lock"))
+		}
+		f.Remedy = "share less: give each goroutine or shard its own copy and merge them later, use an atomic for a counter, or take the lock once for many items"
+		f.WontHelp = []string{"more goroutines or more Ps: they queue for the same lock"}
+
+		p := l.predict()
+		p.remove(g.charges(), nearlyAll)
+		holders := l.work(func(c *bill.Charge) bool {
+			return !c.Has(goruntime.InKernel) && slices.ContainsFunc(c.Stack, func(f callstack.Frame) bool { return g.inFunction(f.Func) })
+		})
+		fastPath, section := filter(holders, hasDetail(goruntime.Uncontended))
+		p.remove(fastPath, fraction{0.6, 0.85, 1})
+		if held := l.sum(section); held > 0 {
+			p.remove(section, fraction{0.2, 0.6, 0.85}.times(min(cacheTraffic*l.cost(g...)/held, 1)))
+		}
+		p.removeColdness(g, func(name string) bool { return l.runs(g, name) })
+		l.conclude(f, g, p)
+	}
+}
+
+func isUnlock(via string) bool { return strings.HasSuffix(strings.ToLower(via), "unlock") }

@@ -1,0 +1,35 @@
+package rules
+
+import (
+	"slices"
+
+	"github.com/schedtax/schedtax/internal/bill"
+	"github.com/schedtax/schedtax/internal/goruntime"
+	"github.com/schedtax/schedtax/internal/units"
+)
+
+func findLockedThreads(l *ledger) {
+	for seed := range l.seeds() {
+		handOver, _ := filter(seed.Charges, func(c *bill.Charge) bool { return c.Pool == goruntime.LockedThreads })
+		if l.sum(handOver) < max(l.cost(seed)/10, 2*seedShare) {
+			continue
+		}
+		g := group{seed}
+		if slices.Contains(handOffOps, seed.Op) {
+			g = l.handOffGroup(g)
+		}
+		pinned := g.waits()
+		f := newFinding(LockedThread, l.lead(g, handOffOps...).Site, "each wake-up here switches OS threads, because a goroutine is locked to its thread")
+		f.measured("%s; median run time %s", l.seen(pinned.Pinned, "switches to a goroutine's own thread"), units.Duration(pinned.Run.Median()))
+		f.BatchSize = batchSize(pinned.Run.Median())
+		f.Remedy = "drop runtime.LockOSThread if nothing needs it; else hand the locked goroutine about " + units.Count(int64(f.BatchSize)) + " calls at a time"
+		f.WontHelp = []string{"more Ps: the goroutine can run only on its own thread"}
+
+		p := l.predict()
+		p.remove(g.charges(), fraction{0.8, 0.95, 1})
+		p.removePerItemOverhead(g)
+		p.removeColdness(g, func(name string) bool { return l.runs(g, name) })
+		l.removeIdleUpkeep(p, g)
+		l.conclude(f, g, p)
+	}
+}

@@ -1,0 +1,170 @@
+package rules
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/schedtax/schedtax/internal/bill"
+	"github.com/schedtax/schedtax/internal/exectrace"
+	"github.com/schedtax/schedtax/internal/goruntime"
+	"github.com/schedtax/schedtax/internal/units"
+)
+
+const (
+	// A goroutine that runs longer than this pays for its start.
+	tinyJob = 50 * time.Microsecond
+	// One that waits more often than this in its life is a stage, not a job.
+	maxWaitsPerJob = 4
+)
+
+func findTinyGoroutines(l *ledger) {
+	for seed := range l.seeds(goruntime.Go) {
+		j := l.jobsOf(seed)
+		if l.hasTraces() && (j.created == 0 || j.life.Mean() > tinyJob || j.waits > maxWaitsPerJob*j.created) {
+			continue
+		}
+		g := l.jobGroup(j)
+		f := newFinding(TinyGoroutines, l.lead(j.starts).Site, "goroutines started here do too little work to pay for their scheduling")
+		if j.created > 0 {
+			f.measured("%s; median run time %s", l.seen(j.created, "starts"), units.Duration(j.life.Median()))
+		}
+		adviseChunks(f, j.life.Median())
+		f.WontHelp = []string{"a goroutine pool: it still pays a hand-off for every task"}
+
+		p := l.predict()
+		p.remove(g.charges(), nearlyAll)
+		p.removeAllocation(j.starts.atLines, nearlyAll)
+		p.removePerItemOverhead(g)
+		p.removeColdness(g, func(name string) bool { return j.functions[name] || l.runs(j.starts, name) })
+		l.conclude(f, g, p)
+	}
+}
+
+func adviseChunks(f *Finding, perJob time.Duration) {
+	f.BatchSize = batchSize(perJob)
+	f.Remedy = fmt.Sprintf("do the work inline, or give each goroutine about %s items; schedtax/parallel finds the size for a slice, and schedtax/fanout serves a stream",
+		units.Count(int64(f.BatchSize)))
+}
+
+// jobs describes the goroutines that some go statements start.
+type jobs struct {
+	starts    group
+	families  map[*exectrace.Family]bool
+	functions map[string]bool
+	// waits counts how often they blocked.
+	created, waits int64
+	life           exectrace.Histogram
+}
+
+// jobsOf gathers the go statements that run for the same items as the seed.
+func (l *ledger) jobsOf(seed *bill.Entry) jobs {
+	j := jobs{families: map[*exectrace.Family]bool{}, functions: map[string]bool{}}
+	j.starts = l.grow(group{seed}, func(member, other *bill.Entry) bool {
+		return other.Op == goruntime.Go && (sameLine(member, other) || sameFunction(member, other) && l.inStep(member, other))
+	})
+	for _, e := range j.starts {
+		for _, f := range e.Waits {
+			if !j.families[f.Family] {
+				census := l.census(f.Family)
+				j.families[f.Family], j.functions[f.Family.Entry] = true, true
+				j.created += census.Created
+				j.life.Merge(&census.Life)
+			}
+		}
+	}
+	for _, f := range l.Flows {
+		if j.families[f.Family] && f.Kind <= exectrace.Polled && f.Op != goruntime.Lock {
+			j.waits += f.Count
+		}
+	}
+	return j
+}
+
+// jobGroup adds what goes with a goroutine for each job: its WaitGroup, its
+// semaphore, and the channel that carries its result.
+func (l *ledger) jobGroup(j jobs) group {
+	startCost := l.cost(j.starts...)
+	insideJobs := func(e *bill.Entry) bool {
+		var inside int64
+		for family := range j.families {
+			inside += l.links[e].families[family]
+		}
+		if events := l.links[e].events; events > 0 {
+			return 2*inside > events
+		}
+		for name := range j.functions {
+			if l.links[e].goroutines[name] {
+				return true
+			}
+		}
+		return false
+	}
+	joins := func(e *bill.Entry) bool { return e.Op.IsChannel() || e.Op == goruntime.WaitGroup }
+	g := l.with(slices.Clone(j.starts), func(e *bill.Entry) bool {
+		if e.Op == goruntime.Lock || e.Op == goruntime.StackGrowth {
+			return insideJobs(e) && l.cost(e) < startCost
+		}
+		beside := slices.ContainsFunc(j.starts, func(start *bill.Entry) bool { return sameFunction(start, e) || sameLine(start, e) })
+		return joins(e) && (insideJobs(e) || beside && l.links[e].events <= maxWaitsPerJob*j.created)
+	})
+	members := slices.Clone(g)
+	return l.with(g, func(e *bill.Entry) bool {
+		return joins(e) && slices.ContainsFunc(members, func(m *bill.Entry) bool { return l.wakeEachOther(m, e) })
+	})
+}
+
+var (
+	// poolPackage matches the import paths of worker pools; connection pools are told by what they wait on.
+	poolPackage = regexp.MustCompile(`(?i)(^|/)(ants|pond|tunny|conc|[a-z_-]*(work|worker|workers|go|gr|task|routine|thread)[_-]?pool|pool)(/|$)`)
+	// sendsFunction matches the submission of a task to a pool of the user's own.
+	sendsFunction = regexp.MustCompile(`<-\s*func\(`)
+)
+
+// findPoolTasks finds a task for each tiny job. Pools differ in what they are
+// made of, so all that a pool's module does is taken as one cause.
+func findPoolTasks(l *ledger) {
+	for seed := range l.seeds() {
+		g := l.poolGroup(seed)
+		if g == nil || g.waits(exectrace.Timer, exectrace.Polled).Count > g.waits().Count/2 {
+			continue
+		}
+		tasks := g.waits(exectrace.Woken, exectrace.Created)
+		h := l.handOffsOf(g)
+		if h.counted && h.work > tinyJob {
+			continue
+		}
+		submits := slices.DeleteFunc(slices.Clone(g), func(e *bill.Entry) bool {
+			return e.Op == goruntime.WaitGroup || e.Op == goruntime.Receive && e.Origin.IsZero()
+		})
+		if len(submits) == 0 {
+			continue
+		}
+		f := newFinding(TinyGoroutines, l.lead(submits).Site, "tasks given to a pool here do too little work to pay for their hand-off")
+		if tasks.Count > 0 {
+			f.measured("%s; median run time %s", l.seen(tasks.Count, "wake-ups and starts"), units.Duration(tasks.Run.Median()))
+		}
+		adviseChunks(f, h.work)
+		f.WontHelp = []string{"another pool, or more workers: each still pays a hand-off for every task"}
+		p := l.predictBatching(g)
+		p.removeAllocation(submits.atLines, most)
+		l.conclude(f, g, p)
+	}
+}
+
+// poolGroup returns the entries of the pool that the seed is part of, or nil.
+func (l *ledger) poolGroup(seed *bill.Entry) group {
+	if seed.Op == goruntime.Send && seed.Origin.IsZero() && sendsFunction.MatchString(l.source(seed.User)) {
+		return l.handOffGroup(group{seed})
+	}
+	module := l.Owners.Of(seed.Origin).Module
+	if module == "" || !poolPackage.MatchString(seed.Origin.Package()) {
+		return nil
+	}
+	g := l.with(nil, func(e *bill.Entry) bool { return l.Owners.Of(e.Origin).Module == module })
+	members := slices.Clone(g)
+	return l.with(g, func(e *bill.Entry) bool {
+		return e.Op == goruntime.WaitGroup && slices.ContainsFunc(members, func(m *bill.Entry) bool { return m.User.Func == e.User.Func || l.inStep(m, e) })
+	})
+}
