@@ -16,7 +16,7 @@ var version string
 // Main runs one command line and returns its exit code.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := newRoot()
-	root.SetArgs(widenVetFlags(args))
+	root.SetArgs(acceptGoStyle(root, args))
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -61,9 +61,12 @@ Exit codes: 0 a report was made; 1 an error, or the program failed;
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
+		newRunCommand(),
+		newTestCommand(),
+		newReportCommand(),
+		newExplain(),
 		newVet(),
 		newCalibrate(),
-		newExplain(),
 	)
 	return root
 }

@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -51,20 +50,6 @@ Exit codes: 0 nothing found; 1 a package could not be checked; 3 findings.`,
 	flags.StringVar(&v.options.Tags, "tags", "", "build `TAGS`, joined by commas")
 	flags.StringVar(&v.jsonPath, "json", "", "write the findings as JSON to `FILE` (- for stdout)")
 	return cmd
-}
-
-// widenVetFlags lets vet's flags be typed with one dash, as they are for go vet.
-func widenVetFlags(args []string) []string {
-	if len(args) == 0 || args[0] != "vet" {
-		return args
-	}
-	args = slices.Clone(args)
-	for i, arg := range args {
-		if len(arg) > 2 && arg[0] == '-' && arg[1] != '-' {
-			args[i] = "-" + arg
-		}
-	}
-	return args
 }
 
 func (v *vetCommand) run(cmd *cobra.Command, patterns []string) error {

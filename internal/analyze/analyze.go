@@ -1,0 +1,96 @@
+// Package analyze turns a capture into a report: read, bill, rules, report.
+package analyze
+
+import (
+	"context"
+	"slices"
+
+	"github.com/schedtax/schedtax/internal/bill"
+	"github.com/schedtax/schedtax/internal/capture"
+	"github.com/schedtax/schedtax/internal/evidence"
+	"github.com/schedtax/schedtax/internal/report"
+	"github.com/schedtax/schedtax/internal/rules"
+	"github.com/schedtax/schedtax/internal/source"
+)
+
+// Options are the optional inputs of Analyze.
+type Options struct {
+	// SourceDirs are folders that hold the program's source.
+	SourceDirs []string
+	// Progress is told how much of the traces has been read.
+	Progress evidence.Progress
+}
+
+// An analysis is one report in the making.
+type analysis struct {
+	*report.Report
+	evidence *evidence.Evidence
+	bill     *bill.Bill
+	places   places
+	// causes holds the rules' side of Report.Findings, in the same order.
+	causes []*rules.Finding
+	// borderline holds the causes that may or may not reach the threshold.
+	borderline []report.Finding
+}
+
+// Analyze diagnoses a capture. It stores the source lines that the report
+// shows in c, so that c gives the same report wherever it is opened.
+func Analyze(ctx context.Context, c *capture.Capture, options Options) (*report.Report, error) {
+	ev, err := evidence.Read(ctx, c, options.Progress)
+	if err != nil {
+		return nil, err
+	}
+	owners := source.NewOwners(c.Program.Modules)
+	a := &analysis{
+		Report: &report.Report{
+			Schema: report.Schema, Program: describe(ev),
+			Findings: []report.Finding{}, Accepted: []report.Finding{}, Suspects: []report.Finding{}, Next: []report.Step{},
+			Warnings: append([]string{}, slices.Concat(c.Warnings, ev.Warnings)...),
+		},
+		evidence: ev,
+		bill:     bill.New(ev, owners),
+		places:   places{owners, source.NewFinder(owners, source.Roots(options.SourceDirs), c.Sources)},
+	}
+	a.addTotals()
+	a.addFindings()
+	a.addBill()
+	a.addStacks()
+	a.addWakes()
+	a.addVerdict()
+	c.Sources = a.places.finder.Shown()
+	return a.Report, nil
+}
+
+func describe(ev *evidence.Evidence) report.Program {
+	p := ev.Program
+	program := report.Program{
+		Name: p.Name, Origin: string(p.Origin), GoVersion: p.GoVersion, OS: p.OS, WallSeconds: p.Wall.Seconds(),
+		GOMAXPROCS: ev.GOMAXPROCS(), CPUs: p.CPUs, Quota: p.Quota, Failure: p.Failure,
+	}
+	for _, b := range p.Benchmarks {
+		program.Benchmarks = append(program.Benchmarks, report.Benchmark(b))
+	}
+	return program
+}
+
+func (a *analysis) addTotals() {
+	if len(a.evidence.Profiles) > 0 {
+		a.Profile = &report.Profile{Samples: a.bill.Samples, Inflated: a.bill.Inflated}
+		for _, p := range a.evidence.Profiles {
+			a.Profile.CPUSeconds += p.Total().Seconds()
+		}
+		a.CPUSeconds = new(a.Profile.CPUSeconds)
+	}
+	if usage := a.evidence.Program.Usage; usage != nil {
+		a.CPUSeconds = new(usage.CPU().Seconds())
+	}
+	if len(a.evidence.Traces) > 0 {
+		a.Trace = &report.Trace{}
+	}
+	for _, t := range a.evidence.Traces {
+		a.Trace.Events += t.Events
+		a.Trace.Goroutines += t.Goroutines
+		a.Trace.Blocks += t.Blocks
+		a.Trace.Seconds += t.Span.Seconds()
+	}
+}

@@ -1,0 +1,122 @@
+package analyze
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/schedtax/schedtax/internal/capture"
+	"github.com/schedtax/schedtax/internal/report"
+	"github.com/schedtax/schedtax/internal/units"
+)
+
+const (
+	// A few samples can show a large cost, but it takes more to rule out a small
+	// one: 100 samples would all miss a 5% cost less than once in a hundred runs.
+	samplesForFinding = 40
+	samplesForHealthy = 100
+	// With traces, this much unattributed tax could still hide a finding.
+	maxUnattributed = 0.25
+	// A cause whose saving may be this large is not dismissed as borderline.
+	maxBorderline = 0.15
+	// A tax this large deserves a word even when no rule explains it.
+	notableTax = 0.25
+)
+
+func (a *analysis) addVerdict() {
+	a.warnOfEvidence()
+	doubt := a.doubt()
+	switch {
+	case len(a.Findings) > 0:
+		a.Verdict = report.Taxed
+	case doubt != "":
+		a.Verdict = report.InsufficientEvidence
+		a.Warnings = append(a.Warnings, doubt)
+	default:
+		a.Verdict = report.Healthy
+		if a.Tax.Share >= notableTax && len(a.Accepted) == 0 {
+			a.warn("the tax of %s fits no known kind of waste; it is usually the price of waking up for each request or tick, and falls as the load rises", units.Percent(a.Tax.Share))
+		}
+	}
+	a.addNext()
+}
+
+func (a *analysis) warn(format string, args ...any) {
+	a.Warnings = append(a.Warnings, fmt.Sprintf(format, args...))
+}
+
+// doubt returns why the evidence cannot show that the program is healthy, if it cannot.
+func (a *analysis) doubt() string {
+	switch {
+	case a.Profile == nil:
+		return "there is no CPU profile, so nothing can be said of what the scheduler costs"
+	case a.bill.Samples < samplesForHealthy:
+		return fmt.Sprintf("only %d CPU samples were taken; it takes %d to rule out a cost of %s", a.bill.Samples, samplesForHealthy, units.Percent(report.FindingThreshold))
+	case a.Trace == nil && a.Tax.Unattributed >= report.FindingThreshold:
+		return fmt.Sprintf("%s of CPU is in the scheduler, and without a trace it cannot be tied to a line", units.Percent(a.Tax.Unattributed))
+	case a.Tax.Unattributed >= maxUnattributed:
+		return fmt.Sprintf("%s of CPU is in the scheduler, and the traces did not see its cause", units.Percent(a.Tax.Unattributed))
+	case slices.ContainsFunc(a.borderline, func(f report.Finding) bool {
+		return f.Saving.High >= maxBorderline && a.bill.Samples < 2*samplesForHealthy
+	}):
+		return "there are too few samples to tell whether that is worth changing"
+	}
+	return ""
+}
+
+func (a *analysis) warnOfEvidence() {
+	if a.bill.Inflated {
+		a.warn("the CPU profile was taken while tracing, which inflates the scheduler's cost; take the two one after the other")
+	}
+	if len(a.Findings) > 0 && a.bill.Samples < 2*samplesForHealthy {
+		a.warn("the figures rest on only %d CPU samples; capture for longer to narrow them", a.bill.Samples)
+	}
+	if len(a.Findings) > 0 && a.Trace == nil {
+		a.warn("with no trace, these findings rest on the measured part of the tax alone")
+	}
+	for _, f := range a.borderline {
+		where := "the process"
+		if f.Display != "" {
+			where = fmt.Sprintf("%s:%d", f.Display, f.Line)
+		}
+		a.warn("%s at %s may save about %s, which is within sampling error of the %s threshold", f.Rule, where, units.Percent(f.Saving.Share), units.Percent(report.FindingThreshold))
+	}
+	if a.Profile != nil && a.Program.OS == "darwin" {
+		a.warn("macOS profiles overcount time in system calls, which inflates the cost of waking threads")
+	}
+}
+
+// addNext names the commands that would capture what is missing.
+func (a *analysis) addNext() {
+	step := func(why, command string) { a.Next = append(a.Next, report.Step{Why: why, Command: command}) }
+	thin := a.Verdict == report.InsufficientEvidence
+	name := shellWord(a.Program.Name)
+	switch origin := a.evidence.Program.Origin; {
+	case origin == capture.FromRun && thin:
+		step("give the program a second or more of CPU work: a larger input, or load on a server", "schedtax run --duration 30s "+name)
+	case origin == capture.FromTest && thin:
+		step("run a benchmark, or repeat the tests", "schedtax test "+name+" -- -run '^$' -bench . -benchtime 3s")
+	case origin == capture.FromAttach && thin:
+		step("capture for longer, while the service is under load", "schedtax attach --duration 60s "+name)
+	case origin == capture.FromFiles && (thin || a.Profile == nil || a.Trace == nil || a.bill.Inflated):
+		const server = "http://localhost:6060/debug/pprof"
+		if a.Profile == nil || a.bill.Inflated || a.bill.Samples < samplesForHealthy {
+			step("take a CPU profile under load, and report on it together with a trace", "curl -o cpu.pprof '"+server+"/profile?seconds=30'")
+		}
+		if a.Trace == nil {
+			step("take a short trace, and report on it together with a profile", "curl -o trace.out '"+server+"/trace?seconds=1'")
+		}
+		step("or capture both at once from the running service", "schedtax attach localhost:6060")
+	}
+}
+
+var plainWord = regexp.MustCompile(`^[\w./:@\\ -]*$`)
+
+// shellWord quotes text, so that a command stays one command when it is pasted.
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

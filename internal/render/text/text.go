@@ -1,0 +1,100 @@
+// Package text prints a report for a terminal or a log. It computes nothing.
+package text
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/schedtax/schedtax/internal/report"
+	"github.com/schedtax/schedtax/internal/units"
+)
+
+// Write prints the verdict, the findings, the bill, and what is missing.
+func Write(w io.Writer, r *report.Report, style Style) error {
+	p := &printer{Style: style}
+	p.verdict(r)
+	for _, f := range r.Findings {
+		p.finding("warning", yellow, f)
+	}
+	for _, f := range r.Suspects {
+		p.finding("suspect", blue, f)
+	}
+	p.accepted(r.Accepted)
+	p.bill(r)
+	p.caveats(r)
+	_, err := io.WriteString(w, p.String())
+	return err
+}
+
+func (p *printer) verdict(r *report.Report) {
+	switch r.Verdict {
+	case report.Taxed:
+		var saving float64
+		for _, f := range r.Findings {
+			saving += f.Saving.Share
+		}
+		p.sentence(bold, "schedtax: ", yellow, fmt.Sprintf("%s could save about %s of this program's CPU", plural(len(r.Findings), "change"), units.Percent(saving)))
+	case report.Healthy:
+		p.sentence(bold, "schedtax: ", green, "nothing worth changing")
+	default:
+		p.sentence(bold, "schedtax: ", blue, "not enough evidence to tell")
+	}
+	p.sentence("", "  ", faint, strings.Join(facts(r), ", "))
+	if t := r.Tax; t != nil {
+		p.sentence("", "  ", "", fmt.Sprintf("useful work %s, GC %s, scheduler tax %s", units.Percent(t.WorkShare), units.Percent(t.GCShare), units.Percent(t.Share)))
+	}
+}
+
+// facts lists what was captured.
+func facts(r *report.Report) []string {
+	facts := []string{r.Program.Name}
+	add := func(known bool, fact string) {
+		if known {
+			facts = append(facts, fact)
+		}
+	}
+	if r.CPUSeconds != nil {
+		cpu := units.Number(*r.CPUSeconds) + " CPU-s"
+		if r.Program.WallSeconds > 0 {
+			cpu += " in " + units.Number(r.Program.WallSeconds) + " s"
+		}
+		facts = append(facts, cpu)
+	}
+	if r.Profile != nil {
+		facts = append(facts, units.Count(r.Profile.Samples)+" samples")
+	} else if t := r.Trace; t != nil {
+		facts = append(facts, fmt.Sprintf("%s events, %s goroutines and %s blocks in %s s", units.Count(t.Events), units.Count(t.Goroutines), units.Count(t.Blocks), units.Number(t.Seconds)))
+	}
+	add(r.Program.GoVersion != "", r.Program.GoVersion)
+	add(r.Program.GOMAXPROCS > 0, fmt.Sprintf("GOMAXPROCS %d", r.Program.GOMAXPROCS))
+	add(r.Program.Failure != "", "failed with "+r.Program.Failure)
+	return facts
+}
+
+func (p *printer) caveats(r *report.Report) {
+	if len(r.Warnings)+len(r.Next) > 0 {
+		p.line("")
+	}
+	for _, warning := range r.Warnings {
+		p.sentence(bold, "note: ", "", warning)
+	}
+	for _, step := range r.Next {
+		p.sentence(bold, "next: ", "", step.Why+":")
+		p.line("      %s", p.paint(bold, step.Command))
+	}
+}
+
+func plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+func position(l report.Location) string {
+	if l.Display == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s:%d", l.Display, l.Line)
+}
