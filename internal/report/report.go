@@ -42,6 +42,8 @@ type Report struct {
 	Profile    *Profile    `json:"profile,omitempty"`
 	Trace      *Trace      `json:"trace,omitempty"`
 	SchedTrace *SchedTrace `json:"schedtrace,omitempty"`
+	// Scheduler is absent with no trace.
+	Scheduler *Story `json:"scheduler,omitempty"`
 
 	// Stacks and Wakes feed the flame graph, the pprof export and the
 	// who-wakes-whom diagram. They are too large for the JSON form.
