@@ -56,6 +56,14 @@ type Program struct {
 	// Failure says how the program ended, if it failed: "exit status 3".
 	Failure    string      `json:"failure,omitempty"`
 	Benchmarks []Benchmark `json:"benchmarks,omitempty"`
+	// FailedReplicas lists the addresses that gave no evidence.
+	FailedReplicas []FailedReplica `json:"failed_replicas,omitempty"`
+}
+
+// A FailedReplica is a process of the service that could not be captured.
+type FailedReplica struct {
+	Name   string `json:"name"`
+	Reason string `json:"reason"`
 }
 
 // A Module is one module of the build.
