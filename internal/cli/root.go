@@ -63,6 +63,7 @@ Exit codes: 0 a report was made; 1 an error, or the program failed;
 	root.AddCommand(
 		newRunCommand(),
 		newTestCommand(),
+		newAttachCommand(),
 		newReportCommand(),
 		newExplain(),
 		newVet(),

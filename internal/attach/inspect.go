@@ -1,0 +1,44 @@
+package attach
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"github.com/schedtax/schedtax/internal/capture"
+	"github.com/schedtax/schedtax/internal/exectrace"
+	"github.com/schedtax/schedtax/internal/profiles"
+)
+
+// inspect reads a window through, and returns the CPU time in it. A proxy can
+// end a cut stream as if it were whole, and one bad window must not spoil the report.
+func inspect(w capture.Window) (cpu time.Duration, err error) {
+	in, err := w.Data.Open()
+	if err != nil {
+		return 0, err
+	}
+	defer in.Close()
+	switch w.Kind {
+	case capture.CPUProfile:
+		return cpuTime(in)
+	case capture.Trace:
+		// A finished window is kept even after Ctrl-C.
+		_, err = exectrace.NewReader().Read(context.Background(), in)
+	case capture.HeapProfile:
+		_, err = profiles.ReadHeap(in)
+	default:
+		_, err = profiles.ReadGoroutines(in)
+	}
+	return 0, err
+}
+
+func cpuTime(in io.Reader) (total time.Duration, err error) {
+	profile, err := profiles.ReadCPU(in)
+	if err != nil {
+		return 0, err
+	}
+	for _, sample := range profile.Samples {
+		total += sample.Time
+	}
+	return total, nil
+}

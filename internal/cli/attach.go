@@ -1,0 +1,156 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os/signal"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/schedtax/schedtax/internal/attach"
+	"github.com/schedtax/schedtax/internal/terminal"
+)
+
+func newAttachCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "attach [flags] URL...",
+		Short: "Capture a running service through net/http/pprof, then report",
+		Long: `Capture a running service through net/http/pprof, with no restart, and report on
+stdout. URL is host:port, a base URL with any path prefix, or any /debug/pprof
+URL. Several URLs are replicas of one service, and share one bill.
+
+CPU profiles alternate with traces that are kept short, so as to add little to
+the service's CPU. Ctrl-C reports what has been captured so far.`,
+		Example: `  schedtax attach localhost:6060
+  schedtax attach --duration 30s --save api.schedtax 10.0.0.5:6060 10.0.0.6:6060
+  schedtax attach --ca ca.pem -H "Authorization: Bearer $TOKEN" https://api.example.com/admin`,
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	out := addOutputFlags(cmd)
+	out.addSourceFlag()
+	flags := addAttachFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		targets, err := parseTargets(args)
+		if err != nil {
+			return err
+		}
+		options, err := flags.options()
+		if err != nil {
+			return err
+		}
+		if err := out.check(); err != nil {
+			return err
+		}
+		result, err := captureTargets(cmd, targets, options)
+		if err != nil {
+			return err
+		}
+		defer result.Close()
+		return out.deliver(cmd.Context(), result.Capture, cmd.OutOrStdout())
+	}
+	return cmd
+}
+
+type attachFlags struct {
+	duration time.Duration
+	maxMB    int32
+	headers  []string
+	user, ca string
+}
+
+func addAttachFlags(cmd *cobra.Command) *attachFlags {
+	f := &attachFlags{}
+	cmd.Flags().DurationVar(&f.duration, "duration", 10*time.Second, "how long to capture each URL")
+	cmd.Flags().Int32Var(&f.maxMB, "max-mb", 64, "download at most `N` megabytes from each URL")
+	cmd.Flags().StringArrayVarP(&f.headers, "header", "H", nil, "send `'Name: value'`, or the headers in @FILE; may be repeated")
+	cmd.Flags().StringVarP(&f.user, "user", "u", "", "`name:password` for basic authentication")
+	cmd.Flags().StringVar(&f.ca, "ca", "", "trust the certificate authority in this PEM `FILE`")
+	return f
+}
+
+func (f *attachFlags) options() (attach.Options, error) {
+	options := attach.Options{Duration: f.duration, MaxBytes: int64(f.maxMB) * attach.MB}
+	if f.duration < time.Second {
+		return options, usageErrorf("--duration must be 1s or more, since net/http/pprof takes no shorter CPU profile")
+	}
+	if f.maxMB < 1 {
+		return options, usageErrorf("--max-mb must be 1 or more")
+	}
+	for _, header := range f.headers {
+		if err := options.Access.AddHeader(header); err != nil {
+			return options, usageErrorf("--header: %v", err)
+		}
+	}
+	if f.user != "" {
+		if err := options.Access.SetUser(f.user); err != nil {
+			return options, usageErrorf("--user: %v", err)
+		}
+	}
+	if f.ca != "" {
+		if err := options.Access.TrustCA(f.ca); err != nil {
+			return options, fmt.Errorf("--ca: %w", err)
+		}
+	}
+	return options, nil
+}
+
+func parseTargets(args []string) ([]attach.Target, error) {
+	if len(args) == 0 {
+		return nil, usageErrorf("name the service's pprof address, such as localhost:6060")
+	}
+	if len(args) > attach.MaxTargets {
+		return nil, usageErrorf("%d URLs are over the limit of %d; a few replicas stand for the rest", len(args), attach.MaxTargets)
+	}
+	var targets []attach.Target
+	for i, arg := range args {
+		target, err := attach.ParseTarget(arg)
+		if err != nil {
+			return nil, usageErrorf("address %d cannot be read: %v", i+1, err)
+		}
+		if slices.ContainsFunc(targets, func(t attach.Target) bool { return t.Name == target.Name }) {
+			return nil, usageErrorf("%s is named twice; give each replica's own address once", target.Name)
+		}
+		targets = append(targets, target)
+	}
+	return targets, nil
+}
+
+// captureTargets catches Ctrl-C only while it captures, so that a second one ends the command.
+func captureTargets(cmd *cobra.Command, targets []attach.Target, options attach.Options) (*attach.Result, error) {
+	ctx, stop := signal.NotifyContext(cmd.Context(), stopSignals...)
+	announce(cmd.ErrOrStderr(), targets, options)
+	cleared := make(chan struct{})
+	go func() {
+		defer close(cleared)
+		showElapsed(ctx, terminal.NewStatus(cmd.ErrOrStderr()), options.Expected(len(targets)))
+	}()
+	result, err := attach.Capture(ctx, targets, options)
+	stop()
+	<-cleared
+	return result, err
+}
+
+func announce(w io.Writer, targets []attach.Target, options attach.Options) {
+	what, each := terminal.Safe(targets[0].Name), ""
+	if len(targets) > 1 {
+		what, each = fmt.Sprintf("%d replicas, %d at a time,", len(targets), min(len(targets), attach.AtOnce)), " each"
+	}
+	fmt.Fprintf(w, "schedtax: capturing %s for %s%s: CPU, heap and goroutine profiles, and traces of at most 0.5s; up to %d MB%[3]s. Ctrl-C reports early.\n",
+		what, options.Duration, each, options.MaxBytes/attach.MB)
+}
+
+func showElapsed(ctx context.Context, status *terminal.Status, expected time.Duration) {
+	defer status.Clear()
+	start, ticks := time.Now(), time.Tick(time.Second)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+			status.Set("schedtax: %s of about %s", time.Since(start).Round(time.Second), expected)
+		}
+	}
+}
