@@ -10,6 +10,7 @@ import (
 	"github.com/schedtax/schedtax/internal/evidence"
 	"github.com/schedtax/schedtax/internal/report"
 	"github.com/schedtax/schedtax/internal/rules"
+	"github.com/schedtax/schedtax/internal/schedtrace"
 	"github.com/schedtax/schedtax/internal/source"
 )
 
@@ -40,31 +41,44 @@ func Analyze(ctx context.Context, c *capture.Capture, options Options) (*report.
 	if err != nil {
 		return nil, err
 	}
+	logs, logWarnings, err := schedtrace.Summarize(c.Windows)
+	if err != nil {
+		return nil, err
+	}
 	owners := source.NewOwners(c.Program.Modules)
+	a := diagnose(ev, places{owners, source.NewFinder(owners, source.Roots(options.SourceDirs), c.Sources)})
+	a.Warnings = append([]string{}, slices.Concat(c.Warnings, ev.Warnings, logWarnings, a.Warnings)...)
+	a.SchedTrace = logs
+	a.addStacks()
+	a.addWakes()
+	a.addSnapshotNotes()
+	a.addReplicas()
+	c.Sources = a.places.finder.Shown()
+	return a.Report, nil
+}
+
+// diagnose reaches a verdict, for a whole capture or for one replica.
+func diagnose(ev *evidence.Evidence, places places) *analysis {
 	a := &analysis{
 		Report: &report.Report{
 			Schema: report.Schema, Program: describe(ev),
 			Findings: []report.Finding{}, Accepted: []report.Finding{}, Suspects: []report.Finding{}, Next: []report.Step{},
-			Warnings: append([]string{}, slices.Concat(c.Warnings, ev.Warnings)...),
 		},
 		evidence: ev,
-		bill:     bill.New(ev, owners),
-		places:   places{owners, source.NewFinder(owners, source.Roots(options.SourceDirs), c.Sources)},
+		bill:     bill.New(ev, places.owners),
+		places:   places,
 	}
 	a.addTotals()
 	a.addFindings()
 	a.addBill()
-	a.addStacks()
-	a.addWakes()
 	a.addVerdict()
-	c.Sources = a.places.finder.Shown()
-	return a.Report, nil
+	return a
 }
 
 func describe(ev *evidence.Evidence) report.Program {
 	p := ev.Program
 	program := report.Program{
-		Name: p.Name, Origin: string(p.Origin), GoVersion: p.GoVersion, OS: p.OS, WallSeconds: p.Wall.Seconds(),
+		Name: p.Name, Origin: string(p.Origin), GoVersion: p.GoVersion, OS: ev.OS(), WallSeconds: p.Wall.Seconds(),
 		GOMAXPROCS: ev.GOMAXPROCS(), CPUs: p.CPUs, Quota: p.Quota, Failure: p.Failure,
 	}
 	for _, b := range p.Benchmarks {

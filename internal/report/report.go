@@ -42,6 +42,8 @@ type Report struct {
 	Profile    *Profile    `json:"profile,omitempty"`
 	Trace      *Trace      `json:"trace,omitempty"`
 	SchedTrace *SchedTrace `json:"schedtrace,omitempty"`
+	// Replicas is present when several processes share the report.
+	Replicas []Replica `json:"replicas,omitempty"`
 	// Scheduler is absent with no trace.
 	Scheduler *Story `json:"scheduler,omitempty"`
 

@@ -22,6 +22,7 @@ func Write(w io.Writer, r *report.Report, style Style) error {
 	}
 	p.accepted(r.Accepted)
 	p.bill(r)
+	p.schedTrace(r.SchedTrace)
 	p.caveats(r)
 	_, err := io.WriteString(w, p.String())
 	return err
@@ -53,6 +54,9 @@ func facts(r *report.Report) []string {
 		if known {
 			facts = append(facts, fact)
 		}
+	}
+	if len(r.Replicas) > 1 {
+		facts[0] += " and " + plural(len(r.Replicas)-1, "more replica")
 	}
 	if r.CPUSeconds != nil {
 		cpu := units.Number(*r.CPUSeconds) + " CPU-s"

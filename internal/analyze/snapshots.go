@@ -1,0 +1,50 @@
+package analyze
+
+import (
+	"cmp"
+
+	"github.com/schedtax/schedtax/internal/callstack"
+	"github.com/schedtax/schedtax/internal/units"
+)
+
+// addSnapshotNotes says what heap and goroutine profiles show, when there is no
+// CPU profile for the rules to weigh them against.
+func (a *analysis) addSnapshotNotes() {
+	if a.Profile != nil {
+		return
+	}
+	if n := len(a.evidence.Goroutines); n > 0 {
+		a.noteGoroutines(0)
+		if n > 1 {
+			a.noteGoroutines(n - 1)
+		}
+	}
+	if timers := a.bill.Timers; len(timers) > 0 && timers[0].LiveBytes > 0 {
+		at := a.places.location(cmp.Or(timers[0].User, timers[0].Origin))
+		a.warn("timers armed at %s:%d hold %s MB of the heap; they may be leaking, or may all be in use",
+			at.Display, at.Line, units.Number(float64(timers[0].LiveBytes)/1e6))
+	} else if len(a.evidence.Heaps) > 0 {
+		a.warn("the heap profile shows no memory held by timers")
+	}
+}
+
+func (a *analysis) noteGoroutines(index int) {
+	snapshot := a.evidence.Goroutines[index]
+	var total int64
+	var busiest callstack.Frame
+	counts := map[callstack.Frame]int64{}
+	for _, s := range snapshot.Samples {
+		total += s.Count
+		if f := a.places.owners.NearestUser(s.Stack); !f.IsZero() {
+			if counts[f] += s.Count; counts[f] > counts[busiest] {
+				busiest = f
+			}
+		}
+	}
+	if busiest.IsZero() {
+		a.warn("%s counts %s goroutines, none in your code", snapshot.Name, units.Count(total))
+		return
+	}
+	a.warn("%s counts %s goroutines; the most at one line of yours is %s, at %s:%d",
+		snapshot.Name, units.Count(total), units.Count(counts[busiest]), a.places.location(busiest).Display, busiest.Line)
+}
