@@ -1,0 +1,94 @@
+// Package pprofout writes a report's stacks as a CPU profile in pprof's format.
+package pprofout
+
+import (
+	"errors"
+	"io"
+	"math"
+	"time"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/schedtax/schedtax/internal/callstack"
+	"github.com/schedtax/schedtax/internal/report"
+)
+
+// ErrNoProfile is returned for a report that rests on no CPU samples.
+var ErrNoProfile = errors.New("there are no CPU samples to export; add a CPU profile of the program under load, or capture one with 'schedtax run'")
+
+// Write writes a gzipped profile in which the scheduler's time stands under the
+// stacks that caused it. Its total is that of the captured profiles.
+func Write(w io.Writer, r *report.Report) error {
+	if len(r.Stacks) == 0 {
+		return ErrNoProfile
+	}
+	b := newBuilder(r.Program)
+	// Rounding the running total keeps rounding errors from adding up.
+	var seconds float64
+	var written int64
+	for _, stack := range r.Stacks {
+		seconds += stack.Seconds
+		total := nanoseconds(seconds)
+		b.add(stack, total-written)
+		written = total
+	}
+	return b.profile.Compact().Write(w)
+}
+
+func nanoseconds(seconds float64) int64 { return int64(math.Round(seconds * float64(time.Second))) }
+
+// A builder makes a profile that holds each function and each line once.
+type builder struct {
+	profile   *profile.Profile
+	functions map[callstack.Frame]*profile.Function
+	locations map[callstack.Frame]*profile.Location
+}
+
+func newBuilder(program report.Program) *builder {
+	// A shared-out sample has no whole count, so time is the only column.
+	cpu := &profile.ValueType{Type: "cpu", Unit: "nanoseconds"}
+	return &builder{
+		profile: &profile.Profile{
+			SampleType: []*profile.ValueType{cpu}, PeriodType: cpu, Period: 1,
+			DurationNanos: nanoseconds(program.WallSeconds),
+			// The flags keep readers from looking for the binary.
+			Mapping:  []*profile.Mapping{{ID: 1, HasFunctions: true, HasFilenames: true, HasLineNumbers: true, HasInlineFrames: true}},
+			Comments: []string{"schedtax: samples labelled evidence=estimated were moved under the stacks that caused them"},
+		},
+		functions: map[callstack.Frame]*profile.Function{},
+		locations: map[callstack.Frame]*profile.Location{},
+	}
+}
+
+func (b *builder) add(stack report.Stack, nanos int64) {
+	sample := &profile.Sample{Value: []int64{nanos}, Label: map[string][]string{}}
+	for key, value := range map[string]string{"category": string(stack.Category), "evidence": string(stack.Evidence), "rule": stack.Rule} {
+		if value != "" {
+			sample.Label[key] = []string{value}
+		}
+	}
+	for _, frame := range stack.Frames {
+		sample.Location = append(sample.Location, b.location(frame))
+	}
+	b.profile.Sample = append(b.profile.Sample, sample)
+}
+
+func (b *builder) location(frame callstack.Frame) *profile.Location {
+	if b.locations[frame] == nil {
+		b.locations[frame] = &profile.Location{
+			ID: uint64(len(b.locations) + 1), Mapping: b.profile.Mapping[0],
+			Line: []profile.Line{{Function: b.function(frame), Line: int64(frame.Line)}},
+		}
+		b.profile.Location = append(b.profile.Location, b.locations[frame])
+	}
+	return b.locations[frame]
+}
+
+func (b *builder) function(frame callstack.Frame) *profile.Function {
+	frame.Line = 0
+	if b.functions[frame] == nil {
+		b.functions[frame] = &profile.Function{ID: uint64(len(b.functions) + 1), Name: frame.Func, SystemName: frame.Func, Filename: frame.File}
+		b.profile.Function = append(b.profile.Function, b.functions[frame])
+	}
+	return b.functions[frame]
+}
