@@ -12,6 +12,8 @@ const (
 	healthyRows = 3
 	// A row must be at least this large to be shown alone.
 	smallestRow = 0.01
+	// A smaller share would print as 0.0%.
+	visible = 0.0005
 )
 
 // bill prints the dearest lines. With the rest, they add up to the tax.
@@ -35,7 +37,7 @@ func (p *printer) bill(r *report.Report) {
 	if len(rows) == 0 && r.Tax.Share < report.FindingThreshold {
 		return
 	}
-	if rest.Share() > 0 {
+	if rest.Share() >= visible {
 		rows = append(rows, rest)
 	}
 	p.line("")
@@ -47,14 +49,14 @@ func (p *printer) bill(r *report.Report) {
 		}
 		p.line("%7s %9s %10s  %s", cell(row.Share()), cell(row.Measured), cell(row.Estimated), p.paint("", strings.TrimSpace(position(row.Location)+"  "+what)))
 	}
-	if r.Tax.Unattributed > 0 {
+	if r.Tax.Unattributed >= visible {
 		p.line("%7s %9s %10s  unattributed", cell(r.Tax.Unattributed), "", "")
 	}
 	p.line("%s", p.paint(bold, fmt.Sprintf("%7s %9s %10s  total", cell(r.Tax.Share), cell(r.Tax.Measured), cell(r.Tax.Estimated))))
 }
 
 func cell(share float64) string {
-	if share == 0 {
+	if share < visible {
 		return "-"
 	}
 	return fmt.Sprintf("%.1f%%", 100*share)
