@@ -80,7 +80,7 @@ func (a *analysis) warnOfEvidence() {
 		if f.Display != "" {
 			where = fmt.Sprintf("%s:%d", f.Display, f.Line)
 		}
-		a.warn("%s at %s may save about %s, which is within sampling error of the %s threshold", f.Rule, where, units.Percent(f.Saving.Share), units.Percent(report.FindingThreshold))
+		a.warn("%s at %s may save about %s, too near the %s threshold to be sure of", f.Rule, where, units.Percent(f.Saving.Share), units.Percent(report.FindingThreshold))
 	}
 	if a.Profile != nil && a.Program.OS == "darwin" {
 		a.warn("macOS profiles overcount time in system calls, which inflates the cost of waking threads")

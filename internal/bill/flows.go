@@ -74,7 +74,11 @@ func (b *Bill) wakerEntry(f *Flow, starter callstack.Stack) *Entry {
 	if f.By.Op == goruntime.TimerFire {
 		return b.entry(goruntime.TimerFire, starter, goruntime.Locate(starter), nil)
 	}
-	return b.entry(cmp.Or(f.By.Op, goruntime.OtherWait), f.By.Frames, f.By.Class, starter)
+	op := cmp.Or(f.By.Op, goruntime.OtherWait)
+	if f.By.Op == goruntime.NoOp && f.Op.IsChannel() {
+		op = goruntime.Close // the one waker whose own frame a trace leaves out
+	}
+	return b.entry(op, f.By.Frames, f.By.Class, starter)
 }
 
 // blame returns the operation and the stack that a flow's cost belongs under.

@@ -38,6 +38,9 @@ type TimerSite struct {
 // IsContext reports whether the timers are contexts' deadlines.
 func (t *TimerSite) IsContext() bool { return strings.HasPrefix(t.Via, "context.") }
 
+// IsStopped reports whether the function that makes the timers stops a fair part of them.
+func (t *TimerSite) IsStopped() bool { return t.StopShare > t.ArmShare/20 }
+
 // IsCallback reports whether the timers start a goroutine when they fire.
 func (t *TimerSite) IsCallback() bool { return t.IsContext() || t.Via == "time.AfterFunc" }
 

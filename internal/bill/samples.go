@@ -15,6 +15,8 @@ const (
 	// A window that gave more of its CPU than this to the tracer is distorted:
 	// the tracer's frames can be dropped, but not its effect on timing.
 	maxTracerShare = 0.08
+	// With less CPU than this, sampling error outweighs a mild distortion.
+	scarceCPU = 800 * time.Millisecond
 )
 
 // A window is a profile whose samples have been classified.
@@ -42,22 +44,22 @@ func (w *window) distorted() bool {
 	return float64(tracing) > maxTracerShare*float64(w.cpu+w.tracer)
 }
 
-// chooseProfiles keeps the windows that tracing did not distort, unless it
-// distorted most of the run, as when the program traces itself.
+// chooseProfiles keeps the windows that tracing did not distort, unless too
+// little would be left, as when the program is short or traces itself.
 func (b *Bill) chooseProfiles() []*window {
 	shapes := map[string]*shape{}
 	var all, clean []*window
-	var allCPU, cleanCPU time.Duration
+	var allCPU, cleanCPU, tracerCPU time.Duration
 	for _, p := range b.Evidence.Profiles {
 		w := classify(p, shapes)
-		all, allCPU = append(all, w), allCPU+w.cpu
+		all, allCPU, tracerCPU = append(all, w), allCPU+w.cpu, tracerCPU+w.tracer
 		if !w.distorted() {
 			clean, cleanCPU = append(clean, w), cleanCPU+w.cpu
 		}
 	}
 	chosen := clean
-	if cleanCPU < allCPU/3 {
-		chosen, b.Inflated = all, true
+	if cleanCPU < min(allCPU/3, scarceCPU) || cleanCPU < scarceCPU && tracerCPU < allCPU/5 {
+		chosen, b.Inflated = all, tracerCPU >= allCPU/5 || cleanCPU == 0
 	}
 	for _, w := range chosen {
 		b.Profiles = append(b.Profiles, w.Profile)

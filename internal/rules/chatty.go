@@ -37,7 +37,7 @@ func findChattyChannels(l *ledger) {
 	for seed := range l.seeds(handOffOps...) {
 		g := l.handOffGroup(group{seed})
 		h := l.handOffsOf(g)
-		if !h.isChatty() {
+		if !h.isChatty() || l.cost(g.only(goruntime.Lock)...) > 2*l.cost(g.except(goruntime.Lock)...) {
 			continue
 		}
 		f := newFinding(ChattyChannel, l.lead(g, handOffOps...).Site, "items cross between goroutines one at a time here, and each carries little work")
@@ -90,7 +90,7 @@ type handOffs struct {
 
 func (l *ledger) handOffsOf(g group) handOffs {
 	h := handOffs{l: l, woken: g.waits(exectrace.Woken)}
-	h.paced = g.waits(exectrace.Timer).Count > h.woken.Count
+	h.paced = 2*g.ticks().Count > g.waits().Count
 	for _, c := range g.charges() {
 		switch share := l.left(c); {
 		case c.Flow != nil || c.Has(goruntime.Blocking|goruntime.WakingThread):

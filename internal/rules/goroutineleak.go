@@ -16,7 +16,7 @@ import (
 const leakedGoroutines = 50
 
 func findGoroutineLeaks(l *ledger) {
-	for seed := range l.seeds(goruntime.Sleep, goruntime.Select, goruntime.Receive, goruntime.CondWait) {
+	for seed := range l.costly(goruntime.Sleep, goruntime.Select, goruntime.Receive, goruntime.CondWait) {
 		if len(seed.Waits) == 0 {
 			continue
 		}

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/schedtax/schedtax/internal/bill"
 	"github.com/schedtax/schedtax/internal/exectrace"
@@ -13,11 +14,11 @@ import (
 const herdSize = 3
 
 func findHerds(l *ledger) {
-	for seed := range l.seeds(goruntime.CondWait, goruntime.Receive, goruntime.Select) {
+	for seed := range l.costly(goruntime.CondWait, goruntime.Receive, goruntime.Select) {
 		woken := new(exectrace.Stats)
 		var wakers group
 		for _, f := range seed.Waits {
-			if f.From != nil && (f.From.Op == goruntime.CondSignal || f.From.Op == goruntime.Close || f.From.Op == goruntime.TimerFire) {
+			if f.From != nil && (strings.HasSuffix(f.From.Via, ".Broadcast") || f.From.Op == goruntime.Close) {
 				woken.Add(&f.Stats)
 				if !slices.Contains(wakers, f.From) && !l.claimed[f.From] {
 					wakers = append(wakers, f.From)
@@ -41,6 +42,9 @@ func findHerds(l *ledger) {
 		f.measured("%s, %s at a time; %s waited again after a median of %s", l.seen(woken.Count, "wake-ups"), units.Number(size),
 			units.Percent(ratio(woken.Futile, woken.Count)), units.Duration(woken.Run.Median()))
 		f.Remedy = "wake only the goroutine that can proceed: Signal in place of Broadcast, a send in place of close, or a channel for each waiter"
+		if !seed.Origin.IsZero() {
+			f.Remedy = "let fewer goroutines wait on this at once, by limiting how many call it; or see whether a later release wakes only one"
+		}
 
 		p := l.predict()
 		p.remove(g.charges(), fraction{0.9, 1, 1}.times(1-1/size))

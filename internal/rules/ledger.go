@@ -28,6 +28,7 @@ type ledger struct {
 	links    map[*bill.Entry]*links
 	claimed  map[*bill.Entry]bool
 	taken    map[*bill.Charge]float64 // the fraction of a charge that a saving counts
+	polled   map[string]int64         // network waits, by each package that they pass through
 	findings []*Finding
 
 	// traced is the traces' total length, and wall that of the profiles.
@@ -36,7 +37,7 @@ type ledger struct {
 
 func newLedger(b *bill.Bill, source Source) *ledger {
 	l := &ledger{
-		Bill: b, source: source, entries: b.Entries[:min(len(b.Entries), maxEntries)],
+		Bill: b, source: source, polled: polledByPackage(b), entries: b.Entries[:min(len(b.Entries), maxEntries)],
 		links: map[*bill.Entry]*links{}, claimed: map[*bill.Entry]bool{}, taken: map[*bill.Charge]float64{},
 	}
 	for _, e := range l.entries {
@@ -82,11 +83,23 @@ func (l *ledger) free(ops ...goruntime.Op) iter.Seq[*bill.Entry] {
 	}
 }
 
-// seeds yields the free entries that are worth starting a search from.
-func (l *ledger) seeds(ops ...goruntime.Op) iter.Seq[*bill.Entry] {
+// costly yields the free entries that are worth starting a search from.
+func (l *ledger) costly(ops ...goruntime.Op) iter.Seq[*bill.Entry] {
 	return func(yield func(*bill.Entry) bool) {
 		for e := range l.free(ops...) {
-			if l.cost(e) >= seedShare && !l.isNetworkPlumbing(e) && !yield(e) {
+			if l.cost(e) >= seedShare && !yield(e) {
+				return
+			}
+		}
+	}
+}
+
+// seeds is costly less the network's plumbing. It is for the rules whose
+// pattern an ordinary client or server shows too.
+func (l *ledger) seeds(ops ...goruntime.Op) iter.Seq[*bill.Entry] {
+	return func(yield func(*bill.Entry) bool) {
+		for e := range l.costly(ops...) {
+			if !l.isNetworkPlumbing(e) && !yield(e) {
 				return
 			}
 		}

@@ -23,8 +23,13 @@ func findLockContention(l *ledger) {
 		if len(waiting) == 0 {
 			waiting = g
 		}
+		// A queue's waits follow from its lock's, and go with them.
+		locks := slices.Clone(g)
+		g = l.with(g, func(e *bill.Entry) bool {
+			return (e.Op == goruntime.CondWait || e.Op == goruntime.CondSignal) && locks.inFunction(e.At().Func)
+		})
 		f := newFinding(LockContention, l.lead(waiting).Site, "goroutines spin and park here, waiting for one another's lock")
-		if parks := g.waits(exectrace.Woken); parks.Count > 0 {
+		if parks := locks.waits(exectrace.Woken); parks.Count > 0 {
 			f.measured("%s", l.seen(parks.Count, "goroutines parked on the lock"))
 		}
 		f.Remedy = "share less: give each goroutine or shard its own copy and merge them later, use an atomic for a counter, or take the lock once for many items"

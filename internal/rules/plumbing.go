@@ -5,34 +5,53 @@ import (
 	"strings"
 
 	"github.com/schedtax/schedtax/internal/bill"
-	"github.com/schedtax/schedtax/internal/callstack"
 	"github.com/schedtax/schedtax/internal/exectrace"
 )
 
 // protocolPackages hand each request between goroutines of their own.
 var protocolPackages = []string{"net/http", "net/rpc", "golang.org/x/net/http2", "google.golang.org/grpc"}
 
+// connectionPackages do only what their caller asks, so the caller decides.
+var connectionPackages = []string{"net", "crypto/tls", "os"}
+
 // isNetworkPlumbing reports whether an entry is part of how a library talks to
 // the network. That belongs in the bill, but the user has nothing to change.
 func (l *ledger) isNetworkPlumbing(e *bill.Entry) bool {
-	if e.Origin.IsZero() {
-		return false
-	}
-	pkg := e.Origin.Package()
-	if slices.ContainsFunc(protocolPackages, func(p string) bool { return pkg == p || strings.HasPrefix(pkg, p+"/") }) {
-		// The timeout wrapper is the user's choice, not the protocol's.
-		return !strings.Contains(e.Origin.Func, "timeoutHandler")
-	}
-	// Any other client shows itself by waiting on the network from the same package.
-	var polled int64
-	for _, f := range l.Flows {
-		if f.Kind == exectrace.Polled && f.At != nil && callsFrom(f.At.Frames, pkg) {
-			polled += f.Count
+	origin := e.Origin
+	if i := slices.Index(e.Stack, origin); i >= 0 {
+		for ; slices.Contains(connectionPackages, origin.Package()) && i < len(e.Stack); i++ {
+			origin = e.Stack[i]
 		}
 	}
-	return polled > 0 && 10*polled >= l.links[e].events
+	if origin.IsZero() || l.Owners.Of(origin).User {
+		return false
+	}
+	pkg := origin.Package()
+	if slices.ContainsFunc(protocolPackages, func(p string) bool { return pkg == p || strings.HasPrefix(pkg, p+"/") }) {
+		// The timeout wrapper is the user's choice, not the protocol's.
+		return !strings.Contains(origin.Func, "timeoutHandler")
+	}
+	// Any other client shows itself by waiting on the network as often.
+	return l.polled[pkg] > 0 && 10*l.polled[pkg] >= l.links[e].events
 }
 
-func callsFrom(stack callstack.Stack, pkg string) bool {
-	return slices.ContainsFunc(stack, func(f callstack.Frame) bool { return f.Package() == pkg })
+// polledByPackage counts network waits by the packages between them and the user's code.
+func polledByPackage(b *bill.Bill) map[string]int64 {
+	polled := map[string]int64{}
+	for _, f := range b.Flows {
+		if f.Kind != exectrace.Polled || f.At == nil {
+			continue
+		}
+		seen := map[string]bool{"io": true, "bufio": true} // these only pass a read along
+		for _, frame := range f.At.Frames {
+			if b.Owners.Of(frame).User {
+				break
+			}
+			if pkg := frame.Package(); !seen[pkg] {
+				seen[pkg] = true
+				polled[pkg] += f.Count
+			}
+		}
+	}
+	return polled
 }

@@ -59,7 +59,7 @@ type Finding struct {
 	Others []Other
 	// Charges are the scheduler time that is the cause's.
 	Charges []*bill.Charge
-	// Borderline is set when sampling error could put the saving under the threshold.
+	// Borderline is set when sampling or the model could put the saving under the threshold.
 	Borderline bool
 }
 

@@ -206,7 +206,7 @@ func (l *ledger) conclude(f *Finding, g group, p *prediction) {
 		return
 	}
 	f.Saving, f.Cost = p.saving(), &report.Cost{}
-	f.Borderline = p.mid-1.5*l.samplingError(p.mid) < report.FindingThreshold
+	f.Borderline = p.mid-math.Hypot(1.5*l.samplingError(p.mid), math.Sqrt(p.below)) < report.FindingThreshold
 	for _, c := range l.Charges {
 		if c.Category != report.Scheduler || p.taken[c] == 0 && !slices.Contains(g, c.Entry) {
 			continue

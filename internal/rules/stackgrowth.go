@@ -9,36 +9,34 @@ import (
 	"github.com/schedtax/schedtax/internal/report"
 )
 
+// A deeper sample loses its outer frames, and with them its goroutine.
+const maxProfileDepth = 60
+
 // Stacks grow wherever a call happens to overflow them, so the cause is the
 // goroutine, and the line to change is the one that starts it.
 func findStackGrowth(l *ledger) {
 	var functions []string
+	var cutShort []*bill.Charge
 	growth := map[string][]*bill.Charge{}
 	for _, c := range l.charges(report.Scheduler, func(c *bill.Charge) bool { return c.Op == goruntime.StackGrowth && c.Entry != nil }) {
+		if len(c.Stack) >= maxProfileDepth && len(l.startsOf(c.Goroutine)) == 0 {
+			cutShort = append(cutShort, c)
+			continue
+		}
 		if growth[c.Goroutine] == nil {
 			functions = append(functions, c.Goroutine)
 		}
 		growth[c.Goroutine] = append(growth[c.Goroutine], c)
 	}
-	// A deep stack loses its outer frames in a profile, and with them its goroutine.
-	var orphans []*bill.Charge
-	for _, name := range functions {
-		if len(l.startsOf(name)) == 0 {
-			orphans = append(orphans, growth[name]...)
-		}
-	}
 	slices.SortStableFunc(functions, func(a, b string) int { return cmp.Compare(l.sum(growth[b]), l.sum(growth[a])) })
-	for _, name := range functions {
-		if starts := l.startsOf(name); len(starts) > 0 && l.sum(growth[name]) >= l.sum(orphans) {
-			l.concludeGrowth(starts, growth[name])
-		} else if len(starts) > 0 {
-			l.concludeGrowth(starts, append(growth[name], orphans...))
-			orphans = nil
-		}
-	}
-	if len(orphans) > 0 {
+	if len(functions) == 0 {
 		starts := slices.Collect(l.free(goruntime.Go))
-		l.concludeGrowth(starts[:min(len(starts), 1)], orphans)
+		l.concludeGrowth(starts[:min(len(starts), 1)], cutShort)
+	}
+	// The goroutines that grow most when shallow are the ones that go deep.
+	for _, name := range functions {
+		l.concludeGrowth(l.startsOf(name), append(growth[name], cutShort...))
+		cutShort = nil
 	}
 }
 
@@ -62,11 +60,11 @@ func (l *ledger) concludeGrowth(starts group, growth []*bill.Charge) {
 	f := newFinding(StackGrowth, l.lead(g).Site, "fresh goroutines outgrow their stacks in this call, and each stack is copied again and again")
 	p := l.predict()
 	p.remove(growth, nearlyAll)
-	if len(starts) > 0 {
+	if len(starts) > 0 && !l.isNetworkPlumbing(starts[0]) {
 		j := l.jobsOf(starts[0])
 		rest := l.jobGroup(j).except(goruntime.StackGrowth)
-		if l.cost(rest...) > l.sum(growth) || l.isNetworkPlumbing(starts[0]) {
-			return // the goroutines themselves are the larger cause, or are not the user's to change
+		if l.cost(rest...) > l.sum(growth) {
+			return // the goroutines themselves are the larger cause
 		}
 		f.Site, f.Headline = starts[0].Site, "goroutines started here outgrow their stacks, and each stack is copied again and again"
 		if j.created > 0 {

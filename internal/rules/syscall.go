@@ -23,7 +23,7 @@ const (
 func findSyscallChurn(l *ledger) {
 	g := l.with(nil, func(e *bill.Entry) bool {
 		calls := group{e}.waits(exectrace.Syscall)
-		return e.Op == goruntime.Syscall && !isPolled(e) && calls.Slow >= 100 && ratio(calls.Slow, calls.Count) >= 0.1 && calls.Run.Median() < shortCall
+		return e.Op == goruntime.Syscall && !l.isPolled(e) && calls.Slow >= 100 && ratio(calls.Slow, calls.Count) >= 0.1 && calls.Run.Median() < shortCall
 	})
 	if len(g) == 0 {
 		return
@@ -55,9 +55,17 @@ func findSyscallChurn(l *ledger) {
 	l.conclude(f, g, p)
 }
 
-// isPolled reports whether a call is on a network socket, which never blocks its thread.
-func isPolled(e *bill.Entry) bool {
-	return slices.ContainsFunc(e.Stack, func(f callstack.Frame) bool { return f.Package() == "net" })
+// isPolled reports whether a call is on a descriptor that the poller waits for,
+// so that it never blocks its thread. Its writes may be slow, but are work.
+func (l *ledger) isPolled(e *bill.Entry) bool {
+	onSocket := slices.ContainsFunc(e.Stack, func(f callstack.Frame) bool { return f.Package() == "net" })
+	var waits int64
+	for _, f := range l.Flows {
+		if f.Kind == exectrace.Polled && f.To != nil && (onSocket || f.To.User.Func == e.User.Func) {
+			waits += f.Count
+		}
+	}
+	return 20*waits >= group{e}.waits().Slow
 }
 
 // voluntarySwitches returns how often threads went to sleep during the profiles.

@@ -22,20 +22,49 @@ const (
 const stopCost = 0.25
 
 func findTimerLeaks(l *ledger) {
-	for fire := range l.seeds(goruntime.TimerFire) {
-		fired := group{fire}.waits(exectrace.Created)
-		// A deadline that wakes a waiter was needed, and a long callback is real work.
-		if 2*l.links[fire].events > 3*fired.Count && fired.Count > 0 || fired.Run.Mean() > tinyJob {
-			continue
+	for fire := range l.costly(goruntime.TimerFire) {
+		if !l.isMeantToFire(fire) {
+			l.concludeLeak(group{fire}, fire.Site, l.timerSiteOf(fire))
 		}
-		l.concludeLeak(group{fire}, fire.Site, l.timerSiteOf(fire))
 	}
 	for _, t := range l.Timers {
 		arm := l.with(nil, func(e *bill.Entry) bool { return e.Site == t.Site })
-		if len(arm) > 0 && t.Live >= leakedTimers && t.LiveShare >= leakedHeapShare && t.StopShare < t.ArmShare/20 && 4*t.Live >= t.Made {
+		if len(arm) > 0 && t.Live >= leakedTimers && t.LiveShare >= leakedHeapShare && !t.IsStopped() && 4*t.Live >= t.Made {
 			l.concludeLeak(arm, t.Site, t)
 		}
 	}
+}
+
+// isMeantToFire reports whether timers do real work, repeat, or end a wait that relies on them.
+func (l *ledger) isMeantToFire(fire *bill.Entry) bool {
+	fired := group{fire}.waits(exectrace.Created)
+	if fired.Run.Median() > tinyJob || len(l.rearmsOf(fire)) > 0 {
+		return true
+	}
+	woken := new(exectrace.Stats)
+	for _, f := range l.Flows {
+		if f.Kind == exectrace.Woken && f.Op != goruntime.Lock && startsFamily(fire, f.ByFamily) {
+			woken.Add(&f.Stats)
+		}
+	}
+	if 2*woken.Count <= fired.Count {
+		return false
+	}
+	// A goroutine that only waits to be cancelled ends when it is woken.
+	timers := l.timerSiteOf(fire)
+	return 2*woken.Futile > woken.Count || timers != nil && timers.IsStopped()
+}
+
+func startsFamily(e *bill.Entry, family *exectrace.Family) bool {
+	return slices.ContainsFunc(e.Waits, func(f *bill.Flow) bool { return f.Family == family })
+}
+
+// rearmsOf returns where a timer's callback sets a timer itself.
+func (l *ledger) rearmsOf(fire *bill.Entry) group {
+	return l.with(nil, func(e *bill.Entry) bool {
+		return e.Op == goruntime.TimerArm && l.cost(e) > l.cost(fire)/50 &&
+			slices.ContainsFunc(fire.Waits, func(f *bill.Flow) bool { return l.links[e].goroutines[f.Family.Entry] })
+	})
 }
 
 func (l *ledger) timerSiteOf(e *bill.Entry) *bill.TimerSite {
@@ -72,7 +101,7 @@ func (l *ledger) concludeLeak(g group, site bill.Site, timers *bill.TimerSite) {
 	}
 	for _, t := range l.Timers {
 		// One function runs every context's deadline, so lines that leak alike share a finding.
-		if timers != nil && t != timers && t.IsContext() && timers.IsContext() && t.Live >= 1000 && 4*t.LiveBytes > timers.LiveBytes && t.StopShare < t.ArmShare/20 {
+		if timers != nil && t != timers && t.IsContext() && timers.IsContext() && t.Live >= 1000 && 4*t.LiveBytes > timers.LiveBytes && !t.IsStopped() {
 			sites = append(sites, t)
 			f.Others = append(f.Others, Other{t.User, "timeouts left to fire too"})
 		}

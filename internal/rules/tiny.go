@@ -22,7 +22,7 @@ const (
 func findTinyGoroutines(l *ledger) {
 	for seed := range l.seeds(goruntime.Go) {
 		j := l.jobsOf(seed)
-		if l.hasTraces() && (j.created == 0 || j.life.Mean() > tinyJob || j.waits > maxWaitsPerJob*j.created) {
+		if l.hasTraces() && (j.created == 0 || j.life.Median() > tinyJob || j.waits > maxWaitsPerJob*j.created) {
 			continue
 		}
 		g := l.jobGroup(j)

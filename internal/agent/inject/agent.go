@@ -80,7 +80,7 @@ func (a *Agent) run() {
 	budget := agentBudget{credit: agentMaxCredit}
 	var nextHeap time.Duration
 	for {
-		heavy := a.awaitWindowEnd()
+		a.awaitWindowEnd()
 		if a.deadline > 0 && a.spool.now() >= a.deadline || os.Getppid() != a.parent {
 			a.Finish()
 			return
@@ -92,9 +92,9 @@ func (a *Agent) run() {
 		}
 		a.stopTrace()
 		save := a.stopProfile()
-		credit := budget.update(agentReadUsage().cpu(), a.spool.traceBytes.Load())
+		credit, quiet := budget.update(agentReadUsage().cpu(), a.spool.traceBytes.Load())
 		a.startProfile()
-		if !heavy && credit >= agentMinCredit {
+		if quiet && credit >= agentMinCredit {
 			a.startTrace(credit)
 		}
 		save()
@@ -106,8 +106,8 @@ func (a *Agent) run() {
 	}
 }
 
-// awaitWindowEnd reports whether the window ended because its trace was full.
-func (a *Agent) awaitWindowEnd() bool {
+// awaitWindowEnd returns early if the window's trace fills.
+func (a *Agent) awaitWindowEnd() {
 	now := a.spool.now()
 	length := agentWindowLength(now)
 	var full <-chan struct{}
@@ -123,9 +123,7 @@ func (a *Agent) awaitWindowEnd() bool {
 	defer timer.Stop()
 	select {
 	case <-full:
-		return true
 	case <-timer.C:
-		return false
 	}
 }
 
@@ -145,11 +143,14 @@ type agentBudget struct {
 	bytes  int64
 }
 
-func (b *agentBudget) update(cpu time.Duration, bytes int64) int64 {
+// update also reports whether the last window traced so little that it counts
+// as untraced. After any other, the profile needs a window to itself.
+func (b *agentBudget) update(cpu time.Duration, bytes int64) (credit int64, quiet bool) {
 	earned := int64((cpu - b.cpu).Seconds() * agentBytesPerCPUSecond)
-	b.credit = min(b.credit+earned-(bytes-b.bytes), agentMaxCredit)
+	spent := bytes - b.bytes
+	b.credit = min(b.credit+earned-spent, agentMaxCredit)
 	b.cpu, b.bytes = cpu, bytes
-	return b.credit
+	return b.credit, spent <= max(earned/4, agentMinCredit/8)
 }
 
 // Finish writes the open windows and the final reading. Later calls do nothing.
