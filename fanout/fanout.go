@@ -32,6 +32,8 @@ type Fanout[T any] struct {
 	lanes   []*lane[T]
 	workers sync.WaitGroup
 
+	_ padding
+
 	mu     sync.Mutex
 	sent   uint64
 	closed bool

@@ -16,6 +16,9 @@ const (
 	noMark         = math.MaxUint64
 )
 
+// padding keeps fields that different cores use on different cache lines.
+type padding [64]byte
+
 type entry[T any] struct {
 	number uint64
 	msg    T
@@ -32,7 +35,7 @@ type lane[T any] struct {
 	ring     []entry[T] // its length is a power of two
 	watchdog *watchdog  // nil without a Timeout
 
-	_ [64]byte
+	_ padding
 
 	// Guarded by owner.mu.
 	tail     uint64 // messages accepted
@@ -42,10 +45,12 @@ type lane[T any] struct {
 	dropped  uint64
 	lastErr  error
 
-	_ [64]byte // keeps the senders' writes off the goroutine's cache line
+	_ padding
 
 	head atomic.Uint64 // messages finished
 	mark atomic.Uint64 // the least head that somebody waits for
+
+	_ padding
 }
 
 func newLane[T any](owner *Fanout[T], h Handler[T]) *lane[T] {

@@ -23,6 +23,8 @@ type watchdog struct {
 	ticking bool
 	calling bool
 	ticks   int // since the latest call began
+
+	_ padding
 }
 
 func newWatchdog(parent context.Context, timeout time.Duration) *watchdog {
