@@ -12,6 +12,7 @@ import (
 	"github.com/schedtax/schedtax/internal/rules"
 	"github.com/schedtax/schedtax/internal/schedtrace"
 	"github.com/schedtax/schedtax/internal/source"
+	"github.com/schedtax/schedtax/internal/story"
 )
 
 // Options are the optional inputs of Analyze.
@@ -51,6 +52,7 @@ func Analyze(ctx context.Context, c *capture.Capture, options Options) (*report.
 	a.SchedTrace = logs
 	a.addStacks()
 	a.addWakes()
+	a.Scheduler = story.Tell(a.bill, a.places.location)
 	a.addSnapshotNotes()
 	a.addReplicas()
 	c.Sources = a.places.finder.Shown()

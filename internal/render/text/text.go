@@ -22,6 +22,7 @@ func Write(w io.Writer, r *report.Report, style Style) error {
 	}
 	p.accepted(r.Accepted)
 	p.bill(r)
+	p.story(r)
 	p.schedTrace(r.SchedTrace)
 	p.caveats(r)
 	_, err := io.WriteString(w, p.String())
