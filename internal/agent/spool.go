@@ -61,6 +61,10 @@ func (s *Spool) Env(duration time.Duration) string {
 	return fmt.Sprintf("%s=%d:%s", inject.AgentEnv, duration, s.dir)
 }
 
+// CountersEnv returns the variable that has the agent read the program's
+// counters and nothing else, for runs that are being timed.
+func (s *Spool) CountersEnv() string { return s.Env(inject.AgentCountersOnly) }
+
 // Process reports whether the agent has started, and in what.
 func (s *Spool) Process() (Process, bool) {
 	var p Process

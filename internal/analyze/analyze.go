@@ -81,7 +81,7 @@ func describe(ev *evidence.Evidence) report.Program {
 	p := ev.Program
 	program := report.Program{
 		Name: p.Name, Origin: string(p.Origin), GoVersion: p.GoVersion, OS: ev.OS(), WallSeconds: p.Wall.Seconds(),
-		GOMAXPROCS: ev.GOMAXPROCS(), CPUs: p.CPUs, Quota: p.Quota, Failure: p.Failure,
+		GOMAXPROCS: ev.GOMAXPROCS(), CPUs: p.CPUs, Quota: p.Quota, Failure: p.Failure, Stopped: p.Stopped,
 	}
 	for _, b := range p.Benchmarks {
 		program.Benchmarks = append(program.Benchmarks, report.Benchmark(b))

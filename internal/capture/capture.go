@@ -44,6 +44,8 @@ type Program struct {
 	Modules   []Module `json:"modules,omitempty"`
 
 	Wall time.Duration `json:"wall_ns,omitempty"`
+	// Stopped is set when --duration or a signal ended the run, not the end of its work.
+	Stopped bool `json:"stopped,omitempty"`
 	// Usage is the last reading, and covers the whole run.
 	Usage *Usage `json:"usage,omitempty"`
 	// CPUs counts the CPUs that the process may run on.

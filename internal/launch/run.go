@@ -66,7 +66,7 @@ func (p *Program) Capture(run Run) (*capture.Capture, error) {
 		Origin: capture.FromRun, Name: p.name, Modules: p.modules,
 		GoVersion: process.GoVersion, OS: process.OS, Arch: process.Arch, CPUs: process.CPUs,
 		Quota: limit.Quota, Throttled: limit.Throttled - limitBefore.Throttled,
-		Benchmarks: benchmarks.results,
+		Benchmarks: benchmarks.results, Stopped: s.stopping,
 	}}
 	if !cmd.ProcessState.Success() && !s.stopping && !diedOfInterrupt(cmd.ProcessState) {
 		c.Program.Failure = cmd.ProcessState.String()

@@ -64,6 +64,8 @@ type Program struct {
 	GOMAXPROCS  int     `json:"gomaxprocs,omitempty"`
 	CPUs        int     `json:"cpus,omitempty"`
 	Quota       float64 `json:"cpu_quota,omitempty"`
+	// Stopped is set when --duration or a signal ended the run, not the end of its work.
+	Stopped bool `json:"stopped,omitempty"`
 	// Failure says how the program ended, if it failed.
 	Failure    string      `json:"failure,omitempty"`
 	Benchmarks []Benchmark `json:"benchmarks,omitempty"`

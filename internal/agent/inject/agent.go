@@ -60,6 +60,10 @@ func AgentStart(rt AgentRuntime) *Agent {
 	if !a.spool.announce() {
 		return nil
 	}
+	if a.deadline == AgentCountersOnly {
+		rt.Spawn(a.count)
+		return a
+	}
 	// Only a trace that is on from the start sees who creates the long-lived goroutines.
 	a.startTrace(agentMaxCredit)
 	a.startProfile()
