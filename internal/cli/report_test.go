@@ -47,7 +47,7 @@ func TestReportOnALog(t *testing.T) {
 	if r.SchedTrace.Records != 7 || r.Verdict != report.InsufficientEvidence || r.Tax != nil || r.CPUSeconds != nil || len(r.Next) == 0 {
 		t.Errorf("got %+v", r)
 	}
-	for _, want := range []string{"7 records over 6 s", "more work than Ps", "queued    ▁▂▃▅▆▇█  0 to 60"} {
+	for _, want := range []string{"7 records over 6 s", "more work than Ps", "queued    ▂▃▅▆▇█  0 to 60"} {
 		if !strings.Contains(text, want) {
 			t.Errorf("no %q in:\n%s", want, text)
 		}

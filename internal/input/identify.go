@@ -22,7 +22,7 @@ var (
 	traceHeader = regexp.MustCompile(`^go 1\.(\d+) trace`)
 
 	errEmpty = errors.New("it is empty; a profile or trace is complete only once it is stopped, so check that the program " +
-		"reaches pprof.StopCPUProfile or trace.Stop, or let schedtax run do the capturing")
+		"reaches pprof.StopCPUProfile or trace.Stop; a schedtrace log goes to standard error, so keep it with 2>")
 )
 
 // A part is one file: a capture, or else a lone window.

@@ -250,7 +250,7 @@ func TestProcessesAreToldApart(t *testing.T) {
 func TestLongSeriesIsAveraged(t *testing.T) {
 	var log strings.Builder
 	for i := range 3 * report.MaxSchedPoints {
-		log.WriteString(line(i*100, 2, i%3, 5, 0, 0))
+		log.WriteString(line(100+i*100, 2, i%3, 5, 0, 0))
 	}
 	points := mustSummarize(t, log.String()).Processes[0].Series
 	if len(points) != report.MaxSchedPoints || points[7].IdleProcs != 1 {

@@ -125,7 +125,8 @@ func describe(p namedProcess) report.SchedProcess {
 
 func series(p process) []report.SchedPoint {
 	var points []report.SchedPoint
-	for group := range slices.Chunk(p, (len(p)+report.MaxSchedPoints-1)/report.MaxSchedPoints) {
+	readings := p.readings()
+	for group := range slices.Chunk(readings, (len(readings)+report.MaxSchedPoints-1)/report.MaxSchedPoints) {
 		points = append(points, report.SchedPoint{
 			Seconds:         (mean(group, valueOf(clock)) - float64(p[0].values[clock])) / 1000,
 			GOMAXPROCS:      mean(group, valueOf(gomaxprocs)),

@@ -27,12 +27,12 @@ func hasSpinners(r *record) bool { return r.values[spinning] > 0 }
 
 func sayProcs(readings []*record) string {
 	least, most := extremes(readings, valueOf(gomaxprocs))
-	procs := fmt.Sprint(most)
+	procs := fmt.Sprintf("was %d", most)
 	if least != most {
-		procs = fmt.Sprintf("%d to %d (GOMAXPROCS changed)", least, most)
+		procs = fmt.Sprintf("varied from %d to %d", least, most)
 	}
-	return fmt.Sprintf("Of %s Ps, the slots that run goroutines, %.1f were idle on average; every P was busy in %s.",
-		procs, mean(readings, valueOf(idleProcs)), howMany(readings, allBusy))
+	return fmt.Sprintf("GOMAXPROCS %s. Of these Ps, the slots that run goroutines, %s were idle on average; every P was busy in %s.",
+		procs, average(readings, valueOf(idleProcs)), howMany(readings, allBusy))
 }
 
 func saySpinning(readings []*record) string {
@@ -43,8 +43,8 @@ func saySpinning(readings []*record) string {
 	case most == 0:
 		return "No thread was seen spinning, that is, using CPU to look for work."
 	}
-	return fmt.Sprintf("Threads were spinning, that is, using CPU to look for work, in %s: %.1f on average and %d at most.",
-		howMany(readings, hasSpinners), mean(readings, valueOf(spinning)), most)
+	return fmt.Sprintf("Threads were spinning, that is, using CPU to look for work, in %s: %s on average and %d at most.",
+		howMany(readings, hasSpinners), average(readings, valueOf(spinning)), most)
 }
 
 func sayQueues(readings []*record) string {
@@ -52,7 +52,7 @@ func sayQueues(readings []*record) string {
 	if most == 0 {
 		return "No goroutine was seen waiting for a P."
 	}
-	sentence := fmt.Sprintf("Goroutines waiting for a P numbered %.1f on average and %d at most", mean(readings, (*record).queued), most)
+	sentence := fmt.Sprintf("Goroutines waiting for a P numbered %s on average and %d at most", average(readings, (*record).queued), most)
 	if third := len(readings) / 3; third >= 2 {
 		early, late := mean(readings[:third], (*record).queued), mean(readings[len(readings)-third:], (*record).queued)
 		noise := mean(readings, valueOf(gomaxprocs))
@@ -119,6 +119,11 @@ func sayMeaning(readings []*record) string {
 		return "The process was nearly idle at these instants; short bursts between them would not show."
 	}
 	return "There were mostly Ps to spare. Goroutines that hand work straight to each other do not show in a log, so this does not rule out waste."
+}
+
+// average writes a mean to one decimal place, if it needs it.
+func average(readings []*record, m measure) string {
+	return strings.TrimSuffix(fmt.Sprintf("%.1f", mean(readings, m)), ".0")
 }
 
 // howMany words the number of readings for which holds is true.
