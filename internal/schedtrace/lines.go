@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -20,12 +21,19 @@ func eachLine(r io.Reader, visit func(line string) bool) error {
 	scanner.Buffer(make([]byte, 64<<10), 2*maxLine)
 	scanner.Split(splitLines)
 	for scanner.Scan() {
-		// Records are ASCII, so without its NULs UTF-16 of either byte order reads as they do.
-		if line := strings.ReplaceAll(scanner.Text(), "\x00", ""); line != "" && !visit(line) {
+		if line := dropNULs(scanner.Bytes()); len(line) > 0 && !visit(string(line)) {
 			break
 		}
 	}
 	return scanner.Err()
+}
+
+// dropNULs works in place. Records are ASCII, so it decodes them from UTF-16 of either byte order.
+func dropNULs(text []byte) []byte {
+	if bytes.IndexByte(text, 0) < 0 {
+		return text
+	}
+	return slices.DeleteFunc(text, func(b byte) bool { return b == 0 })
 }
 
 // splitLines ends a line at CR or LF, and a long one before its last record.

@@ -3,6 +3,7 @@
 package schedtrace
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -18,14 +19,32 @@ var (
 	errTooLong   = fmt.Errorf("it holds over %d SCHED records, which is the limit; keep the period of interest, with head, tail or grep", MaxRecords)
 )
 
-// Detect reports whether r holds a record. It reads no further than the first.
+// Detect reports whether r holds a record. It parses only the blocks that may
+// have one, so that a large file of something else is turned down quickly.
 func Detect(r io.Reader) (bool, error) {
+	const blockSize, overlap = 256 << 10, 4 << 10
+	block := make([]byte, 0, blockSize)
+	for {
+		n, err := io.ReadFull(r, block[len(block):blockSize])
+		if block = dropNULs(block[:len(block)+n]); bytes.Contains(block, []byte("gomaxprocs")) && hasRecord(block) {
+			return true, nil
+		}
+		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			return false, nil
+		} else if err != nil {
+			return false, err
+		}
+		block = append(block[:0], block[max(0, len(block)-overlap):]...)
+	}
+}
+
+func hasRecord(block []byte) bool {
 	p := newParser()
-	err := eachLine(r, func(line string) bool {
+	_ = eachLine(bytes.NewReader(block), func(line string) bool { // reading memory cannot fail
 		p.addLine(line)
 		return !p.started()
 	})
-	return p.started(), err
+	return p.started()
 }
 
 // A parsedLog is the content of one log.
@@ -75,12 +94,12 @@ func (p *parser) started() bool {
 
 func (p *parser) addLine(line string) {
 	line = clean(line)
-	hasRecord := strings.Contains(line, opening) || strings.Contains(line, detailMark)
-	if !hasRecord && p.open == nil {
+	relevant := strings.Contains(line, opening) || strings.Contains(line, detailMark)
+	if !relevant && p.open == nil {
 		return
 	}
 	writer := ""
-	if hasRecord {
+	if relevant {
 		writer = writerOf(line)
 	}
 	p.firstOnLine = len(p.records)
