@@ -100,9 +100,9 @@ func (r replica) findingMissingFrom(other replica) string {
 	return ""
 }
 
-// sameCause allows for chance in which of a cause's lines comes first.
+// sameCause allows for chance in which of a cause's lines comes first, and for builds in other folders.
 func sameCause(f, g report.Finding) bool {
-	isF := func(l report.Location) bool { return l.File == f.File && l.Line == f.Line }
+	isF := func(l report.Location) bool { return l.Display == f.Display && l.Line == f.Line }
 	return isF(g.Location) || slices.ContainsFunc(g.Related, func(r report.Related) bool { return isF(r.Location) })
 }
 
