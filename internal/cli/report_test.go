@@ -80,7 +80,7 @@ func TestSampleProfiles(t *testing.T) {
 		"gommoserv-idle-linux": {0.25, "linux"}, "cs-cpubound-linux": {4.5, "linux"},
 	} {
 		r, _ := reportOn(t, nil, sample(t, "profiles/"+name+".pprof"))
-		if math.Abs(r.Profile.CPUSeconds-want.seconds) > 0.005 || r.Program.OS != want.os || r.Tax == nil || len(r.Next) == 0 {
+		if math.Abs(r.Profile.CPUSeconds-want.seconds) > 0.005 || r.Program.OS != want.os || r.Profile.Inflated || r.Tax == nil || len(r.Next) == 0 {
 			t.Errorf("%s: got %+v of %+v", name, r.Profile, r.Program)
 		}
 		if name == "cs-cpubound-linux" && len(r.Findings) > 0 || name == "gommoserv-idle-linux" && r.Verdict != report.InsufficientEvidence {
