@@ -1,0 +1,209 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/schedtax/schedtax/internal/bill"
+	"github.com/schedtax/schedtax/internal/callstack"
+	"github.com/schedtax/schedtax/internal/evidence/evidencetest"
+	"github.com/schedtax/schedtax/internal/exectrace"
+	"github.com/schedtax/schedtax/internal/explain"
+	"github.com/schedtax/schedtax/internal/source"
+)
+
+type (
+	scene  = evidencetest.Scene
+	events = evidencetest.Events
+	stats  = exectrace.Stats
+)
+
+const (
+	parking = ".schedule .park_m .mcall"
+	exiting = ".schedule .goexit0 .mcall"
+	timers  = ".(*timers).run .schedule .park_m .mcall"
+	work    = "main.compute:99 main.other:98"
+
+	tiny   = 400 * time.Nanosecond
+	coarse = 300 * time.Microsecond
+)
+
+func handOff(s *scene, run time.Duration) *scene {
+	const send, receive = ".chansend1 main.produce:10", ".chanrecv1 main.consume:20"
+	s.CPU(12, ".gopark "+send).CPU(18, ".gopark "+receive).CPU(20, parking)
+	s.Saw(events{At: send, By: receive, Run: run, Stats: stats{Count: 20_000, Calls: 20_000}})
+	return s.Saw(events{At: receive, By: send, Run: run, Stats: stats{Count: 20_000, Calls: 20_000}})
+}
+
+func spawn(s *scene, start string, life time.Duration) *scene {
+	s.CPU(15, ".newproc "+start).CPU(10, exiting)
+	return s.Saw(events{Kind: exectrace.Created, By: start, Entry: "main.job", Run: life, Stats: stats{Count: 20_000}})
+}
+
+func tick(s *scene, at string, run time.Duration) *scene {
+	s.CPU(20, timers).CPU(20, parking).CPU(60, work)
+	return s.Saw(events{Kind: exectrace.Timer, At: at, Run: run, Stats: stats{Count: 20_000, Futile: 19_900}})
+}
+
+func wakeAll(s *scene, via string, run time.Duration) {
+	const wait = "sync.(*Cond).Wait main.take:20"
+	s.CPU(20, ".gopark "+wait).CPU(10, ".goready "+via+" main.put:10").CPU(20, parking).CPU(50, work)
+	s.Saw(events{At: wait, By: via + " main.put:10", Run: run, Stats: stats{Count: 20_000, Calls: 400, Futile: 19_600}})
+}
+
+func blockingRead(s *scene, switches int64) {
+	const read = "syscall.Syscall syscall.read os.(*File).read:5 main.ask:30"
+	s.CPU(70, read).CPU(30, work)
+	s.Saw(events{Kind: exectrace.Syscall, At: read, Run: 30 * time.Microsecond, Stats: stats{Count: 100_000, Slow: 90_000}})
+	s.Profiles[0].After.Voluntary = switches
+}
+
+func tickers(s *scene, alive ...int64) {
+	for i, n := range alive {
+		if i > 0 {
+			s.NextPhase()
+		}
+		s.Saw(events{Kind: exectrace.Created, By: "main.open:30 main.main:1", Entry: "main.keepAlive", Stats: stats{Count: 100}})
+		tick(s, ".selectgo main.keepAlive:40", tiny).Census("main.keepAlive").Alive = n
+	}
+}
+
+// Each case wants its findings as "rule:line", best first. A look-alike stands after its fault.
+var cases = []struct {
+	name  string
+	build func(*scene)
+	want  string
+}{
+	{"both ends of a channel are one finding", func(s *scene) { handOff(s, tiny).CPU(50, work) }, "chatty-channel:10"},
+	{"coarse items are worth their hand-off", func(s *scene) { handOff(s, coarse).CPU(50, work) }, ""},
+	{"a goroutine for each tiny job", func(s *scene) { spawn(s, "main.main:30", tiny).CPU(75, work) }, "tiny-goroutines:30"},
+	{"a goroutine for each coarse job", func(s *scene) { spawn(s, "main.main:30", coarse).CPU(75, work) }, ""},
+	{"a library starts them", func(s *scene) { spawn(s, "example.com/each.Go:5 main.main:30", tiny).CPU(75, work) }, "tiny-goroutines:30"},
+	{"net/http's own goroutines", func(s *scene) { spawn(s, "net/http.(*conn).serve:5 main.main:30", tiny).CPU(75, work) }, ""},
+	{"a pool's hand-offs are tiny tasks", func(s *scene) {
+		const submit, take = ".chansend1 example.com/workerpool.Submit:5 main.main:30", ".chanrecv1 example.com/workerpool.run:9"
+		s.CPU(20, ".goready "+submit).CPU(20, parking).CPU(60, work)
+		s.Saw(events{At: take, By: submit, Run: tiny, Stats: stats{Count: 20_000}})
+	}, "tiny-goroutines:30"},
+	{"two faults", func(s *scene) { spawn(handOff(s, tiny), "main.main:30", tiny).CPU(25, work) }, "chatty-channel:10 tiny-goroutines:30"},
+	{"the leaking timeout, not the cancelled one", func(s *scene) {
+		s.CPU(30, timers).CPU(5, "context.WithDeadlineCause.func2").CPU(59, work)
+		s.CPU(2, "context.WithTimeout main.leaks:30").CPU(3, "context.WithTimeout main.cancels:40").CPU(1, "context.(*timerCtx).cancel main.cancels:41")
+		s.Heap(1e6, 1e5, "time.AfterFunc context.WithTimeout main.leaks:30").Heap(2e6, 0, "time.AfterFunc context.WithTimeout main.cancels:40")
+		s.Saw(events{Kind: exectrace.Created, Entry: "context.WithDeadlineCause.func2", Run: tiny, Stats: stats{Count: 20_000}})
+	}, "timer-leak:30"},
+	{"timeouts that pile up before any fires", func(s *scene) {
+		s.CPU(15, "context.WithTimeout main.leaks:30").CPU(30, ".gcBgMarkWorker").CPU(55, work)
+		s.Heap(1e6, 1e6, "time.AfterFunc context.WithTimeout main.leaks:30")
+	}, "timer-leak:30"},
+	{"time.After for each item", func(s *scene) {
+		s.CPU(25, ".mallocgc time.After main.drain:32").CPU(20, ".selectgo main.drain:30").CPU(55, work)
+	}, "timer-churn:32"},
+	{"empty ticks", func(s *scene) { tick(s, ".selectgo main.serve:40", tiny) }, "polling:40"},
+	{"ticks with work to do", func(s *scene) { tick(s, ".selectgo main.serve:40", coarse) }, ""},
+	{"a rate limiter's ticks", func(s *scene) { tick(s, ".selectgo example.com/rate.(*Limiter).Wait:5 main.send:40", tiny) }, "timer-churn:40"},
+	{"ever more tickers", func(s *scene) { tickers(s, 100, 1000, 2000, 3000) }, "goroutine-leak:30"},
+	{"a ramp-up is no leak", func(s *scene) { tickers(s, 100, 3000, 3000, 3001) }, "polling:40"},
+	{"spinning on Gosched", func(s *scene) {
+		s.CPU(60, ".schedule .gosched_m .mcall").CPU(40, work)
+		s.Saw(events{Kind: exectrace.Yielded, At: ".Gosched main.take:50", Run: tiny, Stats: stats{Count: 20_000}})
+	}, "busy-loop:50"},
+	{"spinning on a select", func(s *scene) { s.CPU(40, ".selectnbrecv main.take:50").CPU(20, "main.take:49").CPU(40, work) }, "busy-loop:50"},
+	{"a check for cancellation", func(s *scene) { s.CPU(6, ".selectnbrecv main.take:50").CPU(94, work) }, ""},
+	{"a contended lock", func(s *scene) { s.CPU(40, "sync.(*Mutex).lockSlow sync.(*Mutex).Lock main.add:60").CPU(60, work) }, "lock-contention:60"},
+	{"an uncontended lock", func(s *scene) { s.CPU(40, "sync.(*Mutex).Lock main.add:60").CPU(60, work) }, ""},
+	{"a herd", func(s *scene) { wakeAll(s, "sync.(*Cond).Broadcast", tiny) }, "thundering-herd:10"},
+	{"a broadcast that all have work for", func(s *scene) { wakeAll(s, "sync.(*Cond).Broadcast", coarse) }, ""},
+	{"quick signals are no herd", func(s *scene) { wakeAll(s, "sync.(*Cond).Signal", tiny) }, "chatty-channel:10"},
+	{"reads that put threads to sleep", func(s *scene) { blockingRead(s, 100_000) }, "syscall-churn:30"},
+	{"reads that are merely large", func(s *scene) { blockingRead(s, 100) }, ""},
+	{"a locked thread", func(s *scene) {
+		s.CPU(50, ".stoplockedm "+parking).CPU(50, work)
+		s.Saw(events{At: ".chanrecv1 main.render:20", By: ".chansend1 main.call:10", Run: tiny, Stats: stats{Count: 20_000, Pinned: 20_000}})
+	}, "locked-thread:20"},
+	{"deep calls on fresh goroutines", func(s *scene) {
+		spawn(s, "main.main:30", tiny).CPU(45, ".copystack .newstack main.walk:70 main.job:69").CPU(30, work)
+	}, "stack-growth:30"},
+	{"more Ps than CPUs", func(s *scene) {
+		s.CPU(15, ".stealWork "+parking).CPU(15, ".gcBgMarkWorker").CPU(70, work).Trace().GOMAXPROCS = 64
+	}, "excess-procs:0"},
+	{"as many Ps as CPUs", func(s *scene) { s.CPU(15, ".stealWork "+parking).CPU(15, ".gcBgMarkWorker").CPU(70, work) }, ""},
+	{"more Ps than the quota", func(s *scene) {
+		s.CPU(30, ".stealWork "+parking).CPU(70, work).Trace().GOMAXPROCS = 64
+		s.Program.CPUs, s.Program.Quota = 64, 2
+	}, "excess-procs:0"},
+	{"more Ps than the load", func(s *scene) {
+		s.CPU(60, ".stealWork "+parking).CPU(40, work).Trace().GOMAXPROCS = 64
+		s.Program.CPUs = 64
+	}, "excess-procs:0"},
+}
+
+func diagnose(build func(*scene)) []*Finding {
+	s := evidencetest.New()
+	build(s)
+	return Diagnose(bill.New(&s.Evidence, source.NewOwners(nil)), func(callstack.Frame) string { return "" })
+}
+
+func TestRules(t *testing.T) {
+	for _, test := range cases {
+		t.Run(test.name, func(t *testing.T) {
+			var got []string
+			var total float64
+			for _, f := range diagnose(test.build) {
+				got, total = append(got, fmt.Sprintf("%s:%d", f.Rule, f.Site.User.Line)), total+f.Saving.Share
+				if s := f.Saving; !(0 <= s.Low && s.Low < s.Share && s.Share <= s.High && s.High < 1) || f.Headline == "" || f.Remedy == "" {
+					t.Errorf("%s is incomplete: %+v, saving %+v", f.Rule, f.Finding, s)
+				}
+			}
+			if strings.Join(got, " ") != test.want || total >= 1 {
+				t.Errorf("got %q saving %.2f in all, want %q", got, total, test.want)
+			}
+		})
+	}
+}
+
+func TestEveryRuleHasACaseAndAPage(t *testing.T) {
+	var fired, explained []string
+	for _, test := range cases {
+		for _, f := range diagnose(test.build) {
+			fired = append(fired, f.Rule)
+		}
+	}
+	for _, rule := range explain.Rules() {
+		explained = append(explained, rule.Name)
+	}
+	slices.Sort(fired)
+	slices.Sort(explained)
+	if fired = slices.Compact(fired); !slices.Equal(fired, explained) {
+		t.Errorf("the cases fire %v, and the pages explain %v", fired, explained)
+	}
+}
+
+func TestAdviceFitsTheEvidence(t *testing.T) {
+	selecting := diagnose(func(s *scene) {
+		const send, receive = ".selectgo main.produce:10", ".selectgo main.consume:20"
+		s.CPU(25, send).CPU(25, receive).CPU(2, parking).CPU(48, "main.compute:99 main.consume:21")
+		s.Saw(events{At: receive, By: send, Run: coarse, Stats: stats{Count: 500}})
+	})[0]
+	if len(selecting.WontHelp) != 1 || !strings.Contains(selecting.WontHelp[0], "bigger buffer: the select") {
+		t.Errorf("when the select is the cost, got %q", selecting.WontHelp)
+	}
+	blocking := diagnose(func(s *scene) { handOff(s, tiny).CPU(50, work) })[0]
+	if len(blocking.WontHelp) != 0 || blocking.BatchSize != 200 {
+		t.Errorf("when blocking is the cost, got %q and a batch of %d", blocking.WontHelp, blocking.BatchSize)
+	}
+}
+
+func TestASavingCountsTheGarbageThatGoesWithIt(t *testing.T) {
+	saving := func(allocatedAt string) float64 {
+		return diagnose(func(s *scene) {
+			spawn(s, "main.main:30", tiny).CPU(30, ".gcBgMarkWorker").CPU(45, work).Heap(1e6, 0, allocatedAt)
+		})[0].Saving.Share
+	}
+	if closures, unrelated := saving("main.main:30"), saving(work); closures < unrelated+0.25 {
+		t.Errorf("got %.2f when the closures cause the GC, and %.2f when they do not", closures, unrelated)
+	}
+}
