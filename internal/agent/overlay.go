@@ -14,6 +14,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -41,28 +42,68 @@ var edits = map[string][]edit{
 	},
 }
 
-// Overlay returns the files to add to or replace in goroot, by absolute path.
-func Overlay(goroot string) (map[string][]byte, error) {
-	files := map[string][]byte{}
+// A variant is a glue file that fits only a toolchain whose source file holds a declaration.
+type variant struct{ glue, file, declaration string }
+
+var (
+	exitVariants = []variant{
+		{"exit_hook.go", "internal/runtime/exithook/hooks.go", "func Add(h Hook)"},
+		{"exit_linkname.go", "runtime/exithook.go", "func addExitHook(f func(), runOnNonZeroExit bool)"},
+	}
+	timersVariant = variant{"timers_linkname.go", "runtime/time.go", "func timeSleepUntil() int64"}
+)
+
+func (v variant) fits(goroot string) bool {
+	text, _ := os.ReadFile(filepath.Join(goroot, "src", v.file))
+	return bytes.Contains(text, []byte(v.declaration))
+}
+
+// An Overlay is the agent, fitted to one toolchain.
+type Overlay struct {
+	// Files are to be added to or replaced in GOROOT, by absolute path.
+	Files map[string][]byte
+	// SeesExit is false if the toolchain has no known exit hook. The agent then
+	// loses the last window of every run.
+	SeesExit bool
+}
+
+// NewOverlay fits the agent to goroot. If the linker will allow any linkname,
+// the agent can also let the runtime report a deadlock.
+func NewOverlay(goroot string, anyLinkname bool) (*Overlay, error) {
+	o := &Overlay{Files: map[string][]byte{}}
 	dirOf := func(pkg string) string { return filepath.Join(goroot, "src", "runtime", pkg) }
 	for pkg, list := range edits {
-		if err := applyEdits(files, dirOf(pkg), list); err != nil {
+		if err := applyEdits(o.Files, dirOf(pkg), list); err != nil {
 			return nil, err
 		}
 	}
-	err := fs.WalkDir(sources, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || strings.HasSuffix(name, "_test.go") {
-			return err
+	exit, timers := "exit_none.go", "timers_none.go"
+	if i := slices.IndexFunc(exitVariants, func(v variant) bool { return v.fits(goroot) }); i >= 0 {
+		exit, o.SeesExit = exitVariants[i].glue, true
+	}
+	if anyLinkname && timersVariant.fits(goroot) {
+		timers = timersVariant.glue
+	}
+	core, err := fs.Glob(sources, "inject/*.go")
+	if err != nil {
+		return nil, err
+	}
+	core = slices.DeleteFunc(core, func(name string) bool { return strings.HasSuffix(name, "_test.go") })
+	glue := func(name string) string { return "glue/" + name + ".txt" }
+	for pkg, names := range map[string][]string{
+		"pprof": append(core, glue("pprof.go"), glue(exit), glue(timers)),
+		"trace": {glue("trace.go")},
+	} {
+		for _, name := range names {
+			text, err := sources.ReadFile(name)
+			if err != nil {
+				return nil, err
+			}
+			added := filepath.Join(dirOf(pkg), "schedtax_"+strings.TrimSuffix(path.Base(name), ".txt"))
+			o.Files[added] = bytes.Replace(text, []byte("package inject"), []byte("package pprof"), 1)
 		}
-		text, err := sources.ReadFile(name)
-		base, pkg := strings.TrimSuffix(path.Base(name), ".txt"), "pprof"
-		if base == "trace.go" {
-			pkg = "trace"
-		}
-		files[filepath.Join(dirOf(pkg), "schedtax_"+base)] = bytes.Replace(text, []byte("package inject"), []byte("package pprof"), 1)
-		return err
-	})
-	return files, err
+	}
+	return o, nil
 }
 
 func applyEdits(files map[string][]byte, dir string, list []edit) error {

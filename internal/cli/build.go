@@ -41,6 +41,12 @@ func (b buildFlags) target(cmd *cobra.Command, args []string) (launch.Target, []
 			return launch.Target{}, nil, usageErrorf("name one package, and put its arguments after --, as in '%s %s -- %s'", cmd.CommandPath(), args[0], extra)
 		}
 	}
+	if cmd.Name() == "test" {
+		var err error
+		if rest, err = b.takeFrom(rest); err != nil {
+			return launch.Target{}, nil, err
+		}
+	}
 	target := launch.Target{Patterns: args}
 	b.set.VisitAll(func(f *pflag.Flag) {
 		if !f.Changed {
@@ -48,12 +54,48 @@ func (b buildFlags) target(cmd *cobra.Command, args []string) (launch.Target, []
 		}
 		value := f.Value.String()
 		// The build may happen in another folder.
-		if f.Name == "modfile" || f.Name == "overlay" || f.Name == "pgo" && value != "auto" && value != "off" {
+		if value != "" && (f.Name == "modfile" || f.Name == "overlay" || f.Name == "pgo" && value != "auto" && value != "off") {
 			value, _ = filepath.Abs(value)
 		}
 		target.Flags = append(target.Flags, fmt.Sprintf("-%s=%s", f.Name, value))
 	})
 	return target, rest, nil
+}
+
+// takeFrom moves the build flags out of go test's flags, since they also
+// decide which files the package has.
+func (b buildFlags) takeFrom(args []string) (rest []string, err error) {
+	for i := 0; i < len(args); i++ {
+		name, value, hasValue := splitFlag(args[i])
+		flag := b.set.Lookup(name)
+		switch {
+		case name == "args":
+			return append(rest, args[i:]...), nil
+		case flag == nil:
+			rest = append(rest, args[i])
+			continue
+		case hasValue:
+		case flag.NoOptDefVal != "":
+			value = flag.NoOptDefVal
+		case i+1 < len(args):
+			i++
+			value = args[i]
+		default:
+			return nil, usageErrorf("-%s needs a value", name)
+		}
+		if err := b.set.Set(name, value); err != nil {
+			return nil, usageErrorf("%v", err)
+		}
+	}
+	return rest, nil
+}
+
+// splitFlag parses "-name" and "--name=value". The name is empty if arg is no flag.
+func splitFlag(arg string) (name, value string, hasValue bool) {
+	if !strings.HasPrefix(arg, "-") {
+		return "", "", false
+	}
+	return strings.Cut(strings.TrimLeft(arg, "-"), "=")
 }
 
 // acceptGoStyle rewrites "-tags" as "--tags", since Go developers type flags that way.
@@ -64,12 +106,13 @@ func acceptGoStyle(root *cobra.Command, args []string) []string {
 	}
 	rewritten := slices.Clone(args)
 	for i := 0; i < len(args) && args[i] != "--"; i++ {
-		name, _, hasValue := strings.Cut(strings.TrimLeft(args[i], "-"), "=")
+		name, _, hasValue := splitFlag(args[i])
 		flag := cmd.Flags().Lookup(name)
-		if !strings.HasPrefix(args[i], "-") || flag == nil && name != "help" && name != "version" {
-			continue
+		if len(name) > 1 {
+			rewritten[i] = "--" + strings.TrimLeft(args[i], "-")
+		} else if len(name) == 1 {
+			flag = cmd.Flags().ShorthandLookup(name)
 		}
-		rewritten[i] = "--" + strings.TrimLeft(args[i], "-")
 		if flag != nil && flag.NoOptDefVal == "" && !hasValue {
 			i++ // the next argument is this flag's value
 		}

@@ -15,7 +15,12 @@ import (
 )
 
 // stopSignals end a capture early; the report is still made.
-var stopSignals = []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
+var stopSignals = func() []os.Signal {
+	if signal.Ignored(syscall.SIGHUP) { // under nohup
+		return []os.Signal{os.Interrupt, syscall.SIGTERM}
+	}
+	return []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
+}()
 
 func newRunCommand() *cobra.Command {
 	return newLaunchCommand(launch.Build, &cobra.Command{
@@ -45,7 +50,9 @@ ends. Nothing in your tree is written.`,
 	})
 }
 
-func newLaunchCommand(prepare func(context.Context, launch.Target) (*launch.Program, error), cmd *cobra.Command) *cobra.Command {
+type prepareFunc func(context.Context, launch.Target) (*launch.Program, error)
+
+func newLaunchCommand(prepare prepareFunc, cmd *cobra.Command) *cobra.Command {
 	out := addOutputFlags(cmd)
 	build := addBuildFlags(cmd)
 	duration := cmd.Flags().Duration("duration", 0, "stop the program after this long, such as 30s (default: when it ends)")
@@ -63,41 +70,58 @@ func newLaunchCommand(prepare func(context.Context, launch.Target) (*launch.Prog
 		if err := out.check(); err != nil {
 			return err
 		}
-		status := terminal.NewStatus(cmd.ErrOrStderr())
-		status.Set("schedtax: building...")
-		ctx, stop := signal.NotifyContext(cmd.Context(), stopSignals...)
-		defer stop()
-		program, err := prepare(ctx, target)
-		status.Clear()
+		run := launch.Run{Args: rest, Duration: *duration, Stdin: cmd.InOrStdin(), Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr()}
+		if out.usesStdout() {
+			run.Stdout = run.Stderr
+		}
+		signals, release := catchSignals()
+		defer release()
+		run.Signals = signals
+
+		program, err := prepareWithStatus(cmd, prepare, target)
 		if err != nil {
 			return err
 		}
 		defer program.Close()
-
-		signals := make(chan os.Signal, 2)
-		signal.Notify(signals, stopSignals...)
-		defer signal.Stop(signals)
-		run := launch.Run{
-			Args: rest, Duration: *duration, Signals: signals,
-			Stdin: cmd.InOrStdin(), Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr(),
-			Progress: func(p launch.Progress) { showProgress(status, p, *duration) },
-		}
-		if out.usesStdout() {
-			run.Stdout = run.Stderr
-		}
-		captured, err := program.Capture(run)
-		status.Clear()
-		if err != nil {
-			return err
-		}
-		fmt.Fprintln(cmd.ErrOrStderr()) // sets the report off from the program's output
-		err = out.deliver(cmd.Context(), captured, cmd.ErrOrStderr())
-		if failure := captured.Program.Failure; failure != "" {
-			return programFailed(failure, err)
-		}
-		return err
+		return captureAndReport(cmd, program, run, out)
 	}
 	return cmd
+}
+
+// catchSignals keeps schedtax alive to report and to delete its temporary files.
+func catchSignals() (stops <-chan os.Signal, release func()) {
+	caught, brokenPipe := make(chan os.Signal, 2), make(chan os.Signal, 1)
+	signal.Notify(caught, append(stopSignals, syscall.SIGQUIT)...)
+	signal.Notify(brokenPipe, syscall.SIGPIPE) // the write then fails, as after "| head"
+	return caught, func() {
+		signal.Stop(caught)
+		signal.Stop(brokenPipe)
+	}
+}
+
+func prepareWithStatus(cmd *cobra.Command, prepare prepareFunc, target launch.Target) (*launch.Program, error) {
+	status := terminal.NewStatus(cmd.ErrOrStderr())
+	status.Set("schedtax: building...")
+	defer status.Clear()
+	ctx, stop := signal.NotifyContext(cmd.Context(), stopSignals...)
+	defer stop()
+	return prepare(ctx, target)
+}
+
+func captureAndReport(cmd *cobra.Command, program *launch.Program, run launch.Run, out *outputs) error {
+	footer := terminal.NewFooter(run.Stderr)
+	run.Progress = func(p launch.Progress) { showProgress(footer, p, run.Duration) }
+	captured, err := program.Capture(run)
+	footer.Clear()
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(run.Stderr) // sets the report off from the program's output
+	err = out.deliver(cmd.Context(), captured, run.Stderr)
+	if failure := captured.Program.Failure; failure != "" {
+		return programFailed(failure, err)
+	}
+	return err
 }
 
 // programFailed outranks a tripped gate, whose figures come from a broken run.
@@ -109,16 +133,16 @@ func programFailed(failure string, other error) error {
 	return &codedError{exitError, message}
 }
 
-func showProgress(status *terminal.Status, p launch.Progress, limit time.Duration) {
+func showProgress(footer *terminal.Footer, p launch.Progress, limit time.Duration) {
 	const quietStart = 3 * time.Second // short runs need no progress
 	switch {
 	case p.Stopping:
-		status.Set("schedtax: waiting for the program to end; Ctrl-C kills it")
+		footer.Set("schedtax: waiting for the program to end; Ctrl-C kills it")
 	case p.Elapsed >= quietStart:
 		elapsed := p.Elapsed.Round(time.Second).String()
 		if limit > 0 {
 			elapsed = fmt.Sprintf("%s of %s", elapsed, limit)
 		}
-		status.Set("schedtax: capturing for %s, %.1f CPU-s so far; Ctrl-C to stop and report", elapsed, p.CPU.Seconds())
+		footer.Set("schedtax: capturing for %s, %.1f CPU-s so far; Ctrl-C to stop and report", elapsed, p.CPU.Seconds())
 	}
 }

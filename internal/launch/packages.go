@@ -28,11 +28,32 @@ type listed struct {
 	Error *struct{ Pos, Err string }
 }
 
+// isGoFile tells a file from a package whose name ends in .go, as the go command does.
+func isGoFile(pattern string) bool {
+	info, err := os.Stat(pattern)
+	return strings.HasSuffix(pattern, ".go") && err == nil && !info.IsDir()
+}
+
+// checkPattern refuses what the go command would answer with a misleading error.
+func checkPattern(pattern string) error {
+	info, err := os.Stat(pattern)
+	isPath := build.IsLocalImport(filepath.ToSlash(pattern)) || filepath.IsAbs(pattern)
+	switch {
+	case err != nil && strings.HasSuffix(pattern, ".go") && (isPath || !strings.Contains(pattern, "/")):
+		return fmt.Errorf("there is no file %s; name a package or the .go files of one", pattern)
+	case err != nil && !isPath && strings.Contains(pattern, "@"):
+		return fmt.Errorf("%s names a version, which schedtax cannot add its agent to; clone that source and run schedtax there", pattern)
+	case err == nil && isPath && !info.IsDir() && !isGoFile(pattern):
+		return fmt.Errorf("%s is not Go source; name the package that it is built from, or use 'schedtax attach' on a program that is already built", pattern)
+	}
+	return nil
+}
+
 // relocate lets a path name a package of another module, which the go command
 // only builds from inside. It returns the folder to work in, "" for this one.
 func relocate(patterns []string) (dir string, relocated []string) {
 	first := patterns[0]
-	files := strings.HasSuffix(first, ".go")
+	files := isGoFile(first)
 	if !files && !build.IsLocalImport(filepath.ToSlash(first)) && !filepath.IsAbs(first) {
 		return "", patterns
 	}
@@ -51,8 +72,7 @@ func relocate(patterns []string) (dir string, relocated []string) {
 		return dir, []string{"."}
 	}
 	for _, file := range patterns {
-		absolute, _ := filepath.Abs(file)
-		relocated = append(relocated, absolute)
+		relocated = append(relocated, absolute(file))
 	}
 	return dir, relocated
 }
@@ -74,7 +94,8 @@ func (t *toolchain) list(ctx context.Context, flags, patterns []string) (*listed
 		if m := p.Module; m != nil && !slices.ContainsFunc(modules, func(have capture.Module) bool { return have.Path == m.Path }) {
 			modules = append(modules, capture.Module{Path: m.Path, Version: m.Version, Dir: m.Dir, Main: m.Main})
 		}
-		if !p.DepOnly && p.ForTest == "" && !strings.HasSuffix(p.ImportPath, ".test") {
+		isTestMain := slices.ContainsFunc(named, func(tested *listed) bool { return p.ImportPath == tested.ImportPath+".test" })
+		if !p.DepOnly && p.ForTest == "" && !isTestMain {
 			named = append(named, p)
 		}
 	}
@@ -84,9 +105,16 @@ func (t *toolchain) list(ctx context.Context, flags, patterns []string) (*listed
 	}
 	p := named[0]
 	if p.Error != nil && p.Name == "" {
-		return nil, nil, fmt.Errorf("cannot load %s: %s", name, strings.TrimSpace(p.Error.Pos+" "+p.Error.Err))
+		return nil, nil, cannotLoad(name, strings.TrimSpace(p.Error.Pos+" "+p.Error.Err))
 	}
 	return p, claimAsMain(modules, p), nil
+}
+
+func cannotLoad(name, reason string) error {
+	if info, err := os.Stat(name); err == nil && info.IsDir() && filepath.IsLocal(name) && !strings.HasPrefix(name, ".") {
+		reason += "; for the folder, write ./" + name
+	}
+	return fmt.Errorf("cannot load %s: %s", name, reason)
 }
 
 // claimAsMain makes the named package the user's own code, even if it is a

@@ -54,11 +54,17 @@ func (p *Program) Capture(run Run) (*capture.Capture, error) {
 		return nil, fmt.Errorf("starting %s: %w", p.name, err)
 	}
 	s := &supervisor{run: run, cmd: cmd, spool: spool}
+	if run.Signals != nil {
+		s.witness = startWitness(p.temp)
+		defer s.witness.dismiss()
+	}
 	s.await()
 	spool.Collect()
 
 	process, started := spool.Process()
-	if !started {
+	if !started && s.stopping {
+		return nil, errInterrupted
+	} else if !started {
 		return nil, p.neverStarted(cmd.ProcessState)
 	}
 	limit := cgroup.Read()
@@ -78,13 +84,26 @@ func (p *Program) Capture(run Run) (*capture.Capture, error) {
 	} else if !final {
 		extendToExit(&c.Program, cmd.ProcessState, s.elapsed())
 	}
-	if !final && c.Program.Failure != "" {
-		c.Warnings = append(c.Warnings, "the program ended abruptly, so the last window of evidence is lost")
-	}
-	if p.flag("race") == "true" || p.Binary == "" && slices.Contains(run.Args, "-race") {
-		c.Warnings = append(c.Warnings, "the race detector changes what everything costs; capture without -race for true figures")
-	}
+	c.Warnings = p.warnings(s, !final && c.Program.Failure != "")
 	return c, nil
+}
+
+// warnings qualify a run that has ended.
+func (p *Program) warnings(s *supervisor, crashed bool) (warnings []string) {
+	switch {
+	case diedOfProfiler(s.cmd.ProcessState):
+		warnings = append(warnings, "the program replaced itself by exec, and the profiler's timer then ended it; run schedtax on the program that it starts")
+	case s.outstayed:
+		warnings = append(warnings, fmt.Sprintf("the program was still running %s after it was asked to stop, so it was killed", stopGrace))
+	case !p.seesExit:
+		warnings = append(warnings, fmt.Sprintf("the agent cannot tell when a program built with %s exits, so the last window of evidence is lost; upgrade schedtax", p.tool.GOVERSION))
+	case crashed:
+		warnings = append(warnings, "the program ended abruptly, so the last window of evidence is lost")
+	}
+	if p.flag("race") == "true" {
+		warnings = append(warnings, "the race detector changes what everything costs; capture without -race for true figures")
+	}
+	return warnings
 }
 
 func (p *Program) command(run Run, benchmarks io.Writer) *exec.Cmd {

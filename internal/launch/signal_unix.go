@@ -3,25 +3,59 @@
 package launch
 
 import (
+	"io"
 	"os"
+	"os/exec"
 	"syscall"
-
-	"golang.org/x/sys/unix"
 )
 
-// inForeground reports whether a terminal's Ctrl-C reaches this process group.
-func inForeground() bool {
-	tty, err := os.Open("/dev/tty")
-	if err != nil {
-		return false
-	}
-	defer tty.Close()
-	group, err := unix.IoctlGetInt(int(tty.Fd()), unix.TIOCGPGRP)
-	own, _ := unix.Getpgid(0)
-	return err == nil && group == own
+// A witness tells whether a signal went to the whole process group, as Ctrl-C
+// does, or to schedtax alone. It is an idle cat in the same group: if it can
+// still echo, the signal did not reach it, nor the program.
+type witness struct {
+	cmd  *exec.Cmd
+	ask  io.Writer
+	echo io.Reader
 }
 
-func diedOfInterrupt(state *os.ProcessState) bool {
-	status, ok := state.Sys().(syscall.WaitStatus)
-	return ok && status.Signaled() && status.Signal() == syscall.SIGINT
+// startWitness returns nil if there is no cat. dir takes its core file, if any.
+func startWitness(dir string) *witness {
+	cmd := exec.Command("/bin/cat")
+	cmd.Dir = dir
+	ask, askErr := cmd.StdinPipe()
+	echo, echoErr := cmd.StdoutPipe()
+	if askErr != nil || echoErr != nil || cmd.Start() != nil {
+		return nil
+	}
+	return &witness{cmd, ask, echo}
 }
+
+func (w *witness) sawSignal() bool {
+	if w == nil {
+		return false
+	}
+	line := []byte{'\n'}
+	_, err := w.ask.Write(line)
+	if err == nil {
+		_, err = w.echo.Read(line)
+	}
+	return err != nil
+}
+
+func (w *witness) dismiss() {
+	if w != nil {
+		_ = w.cmd.Process.Kill()
+		_ = w.cmd.Wait()
+	}
+}
+
+func diedOf(state *os.ProcessState, signal syscall.Signal) bool {
+	status, ok := state.Sys().(syscall.WaitStatus)
+	return ok && status.Signaled() && status.Signal() == signal
+}
+
+func diedOfInterrupt(state *os.ProcessState) bool { return diedOf(state, syscall.SIGINT) }
+
+// diedOfProfiler reports the fate of a program that calls exec: the profiler's
+// timer survives that, and its signal handler does not.
+func diedOfProfiler(state *os.ProcessState) bool { return diedOf(state, syscall.SIGPROF) }

@@ -14,20 +14,22 @@ const (
 	stopGrace = 5 * time.Second
 	// An agent that has not finished this long after --duration never will.
 	agentGrace = 2 * time.Second
-	// A signal sent to the whole process group needs no passing on; this is
-	// how long the program has to die of it.
+	// Signals this close together are one request: timeout(1) sends one to
+	// schedtax and another to its group.
 	forwardDelay = 100 * time.Millisecond
 )
 
 // A supervisor watches one run: it keeps the spool bounded, reports progress,
 // and ends the program when asked to.
 type supervisor struct {
-	run   Run
-	cmd   *exec.Cmd
-	spool *agent.Spool
+	run     Run
+	cmd     *exec.Cmd
+	spool   *agent.Spool
+	witness *witness
 
 	began, ended  time.Time
 	stopping      bool
+	outstayed     bool
 	forward, kill <-chan time.Time
 	signal        os.Signal
 }
@@ -55,8 +57,12 @@ func (s *supervisor) await() {
 		case signal := <-s.run.Signals:
 			s.onSignal(signal)
 		case <-s.forward:
-			s.send(s.signal)
+			// Many programs take a second signal as "quit now", so never send one twice.
+			if s.forward = nil; !s.witness.sawSignal() {
+				s.send(s.signal)
+			}
 		case <-s.kill:
+			s.outstayed = true
 			s.send(os.Kill)
 		}
 	}
@@ -85,14 +91,12 @@ func (s *supervisor) poll() {
 }
 
 func (s *supervisor) onSignal(signal os.Signal) {
-	if s.stopping {
+	switch {
+	case !s.stopping:
+		s.stopping, s.signal = true, signal
+		s.forward, s.kill = time.After(forwardDelay), time.After(stopGrace)
+	case s.forward == nil:
 		s.send(os.Kill)
-		return
-	}
-	s.stopping, s.signal, s.kill = true, signal, time.After(stopGrace)
-	// Ctrl-C has reached the program already, and many take a second one as "quit now".
-	if signal != os.Interrupt || !inForeground() {
-		s.forward = time.After(forwardDelay)
 	}
 }
 
@@ -113,6 +117,7 @@ func (s *supervisor) send(signal os.Signal) {
 	target := s.cmd.Process
 	if process, ok := s.spool.Process(); ok && process.PID != target.Pid {
 		if found, err := os.FindProcess(process.PID); err == nil {
+			defer func() { _ = found.Release() }()
 			target = found
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
 // The releases of Go that the agent is tested with.
@@ -30,7 +31,7 @@ type toolchain struct {
 
 type goEnv struct {
 	GOROOT, GOVERSION, GOMODCACHE, GOFLAGS, GOEXE string
-	GOOS, GOHOSTOS                                string
+	GOOS, GOHOSTOS, GOTMPDIR                      string
 }
 
 func findToolchain(ctx context.Context, dir string) (*toolchain, error) {
@@ -39,7 +40,7 @@ func findToolchain(ctx context.Context, dir string) (*toolchain, error) {
 		return nil, errors.New("no go command on PATH; install Go, or use 'schedtax attach' on a program that is already built")
 	}
 	t := &toolchain{path: path, dir: dir}
-	out, err := t.output(ctx, "env", "-json", "GOROOT", "GOVERSION", "GOMODCACHE", "GOFLAGS", "GOEXE", "GOOS", "GOHOSTOS")
+	out, err := t.output(ctx, "env", "-json", "GOROOT", "GOVERSION", "GOMODCACHE", "GOFLAGS", "GOEXE", "GOOS", "GOHOSTOS", "GOTMPDIR")
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +71,7 @@ func (t *toolchain) release() string {
 func (t *toolchain) leaveModuleCache() error {
 	cache, err := os.UserCacheDir()
 	if err != nil {
-		cache = os.TempDir()
+		return fmt.Errorf("no folder for a link to the downloaded toolchain %s (%w); set HOME", t.GOVERSION, err)
 	}
 	sum := sha256.Sum256([]byte(t.GOROOT))
 	link := filepath.Join(cache, "schedtax", fmt.Sprintf("%s-%x", t.release(), sum[:4]))
@@ -86,6 +87,7 @@ func (t *toolchain) leaveModuleCache() error {
 func (t *toolchain) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, t.path, args...)
 	cmd.Dir = t.dir
+	cmd.WaitDelay = time.Second // a compiler or a test's child may hold a pipe open
 	cmd.Env = append(cmd.Environ(), t.env...)
 	return cmd
 }

@@ -11,6 +11,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // Stdout is the path that stands for standard output.
@@ -40,7 +41,7 @@ func Write(path string, stdout io.Writer, fill func(io.Writer) error) error {
 		return buffered(stdout, fill)
 	}
 	if isStream(path) {
-		stream, err := os.OpenFile(path, os.O_WRONLY, 0)
+		stream, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 		if err != nil {
 			return cannotWrite(path, err)
 		}
@@ -52,6 +53,9 @@ func Write(path string, stdout io.Writer, fill func(io.Writer) error) error {
 		return cannotWrite(path, err)
 	}
 	defer os.Remove(temp.Name())
+	if old, err := os.Stat(target); err == nil {
+		_ = temp.Chmod(old.Mode().Perm()) // not every file system has modes
+	}
 	if err := errors.Join(buffered(temp, fill), temp.Close()); err != nil {
 		return fmt.Errorf("writing %s: %w", path, err)
 	}
@@ -69,10 +73,11 @@ func buffered(w io.Writer, fill func(io.Writer) error) error {
 	return b.Flush()
 }
 
-// isStream reports whether path is a device or a pipe, which must not be replaced.
+// isStream reports whether path is a device, a pipe or an open descriptor, which must not be replaced.
 func isStream(path string) bool {
 	info, err := os.Stat(path)
-	return err == nil && !info.Mode().IsRegular() && !info.IsDir()
+	descriptor := path == "/dev/stdout" || path == "/dev/stderr" || strings.HasPrefix(path, "/dev/fd/")
+	return err == nil && !info.IsDir() && (descriptor || !info.Mode().IsRegular())
 }
 
 // resolve follows symbolic links, so that the link survives the rename.

@@ -15,7 +15,7 @@ import (
 // Is reports whether w is a terminal that understands escape codes.
 func Is(w io.Writer) bool {
 	f, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb"
+	return ok && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb" && enableEscapes(f)
 }
 
 // WantsColour reports whether to colour what is written to w.
@@ -23,12 +23,26 @@ func WantsColour(w io.Writer) bool { return Is(w) && os.Getenv("NO_COLOR") == ""
 
 // Width returns w's number of columns, or zero if it is no terminal.
 func Width(w io.Writer) int {
+	columns, _ := size(w)
+	return columns
+}
+
+func size(w io.Writer) (columns, rows int) {
 	if f, ok := w.(*os.File); ok {
-		if columns, _, err := term.GetSize(int(f.Fd())); err == nil {
-			return columns
+		if columns, rows, err := term.GetSize(int(f.Fd())); err == nil {
+			return columns, rows
 		}
 	}
-	return 0
+	return 0, 0
+}
+
+// oneLine makes text safe, and short enough not to wrap. Zero columns are no limit.
+func oneLine(text string, columns int) string {
+	runes := []rune(Safe(text))
+	if columns > 0 && len(runes) >= columns {
+		runes = runes[:columns-1]
+	}
+	return string(runes)
 }
 
 // Safe replaces control characters, so that text from a file or a program
@@ -58,19 +72,14 @@ func NewStatus(w io.Writer) *Status {
 	return &Status{w: w}
 }
 
-// Set redraws the line. The cursor goes back to its start, so that a running
-// program's own output overwrites it.
+// Set redraws the line.
 func (s *Status) Set(format string, args ...any) {
 	if s.w == nil {
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	text := []rune(Safe(fmt.Sprintf(format, args...)))
-	if columns := Width(s.w); columns > 0 && len(text) >= columns {
-		text = text[:columns-1]
-	}
-	fmt.Fprintf(s.w, "\r\x1b[K%s\r", string(text))
+	fmt.Fprintf(s.w, "\r\x1b[K%s\r", oneLine(fmt.Sprintf(format, args...), Width(s.w)))
 	s.shown = true
 }
 
@@ -79,7 +88,7 @@ func (s *Status) Clear() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.shown {
-		fmt.Fprint(s.w, "\x1b[K")
+		fmt.Fprint(s.w, "\r\x1b[K")
 		s.shown = false
 	}
 }

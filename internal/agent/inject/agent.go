@@ -31,6 +31,8 @@ type AgentRuntime struct {
 	// StartProfile and StopProfile are the original pprof.StartCPUProfile and StopCPUProfile.
 	StartProfile func(io.Writer) error
 	StopProfile  func()
+	// TimersPending reports whether any timer of the process may yet fire.
+	TimersPending func() bool
 }
 
 // An Agent records windows of evidence into a spool folder.
@@ -82,6 +84,7 @@ const (
 // run cuts the capture into windows until the program ends.
 func (a *Agent) run() {
 	budget := agentBudget{credit: agentMaxCredit}
+	deadlock := agentDeadlockCheck{timersPending: a.rt.TimersPending}
 	var nextHeap time.Duration
 	for {
 		a.awaitWindowEnd()
@@ -96,7 +99,14 @@ func (a *Agent) run() {
 		}
 		a.stopTrace()
 		save := a.stopProfile()
-		credit, quiet := budget.update(agentReadUsage().cpu(), a.spool.traceBytes.Load())
+		cpu := agentReadUsage().cpu()
+		if deadlock.found(a.spool.now(), cpu) {
+			save()
+			a.mu.Unlock()
+			a.Finish()
+			return
+		}
+		credit, quiet := budget.update(cpu, a.spool.traceBytes.Load())
 		a.startProfile()
 		if quiet && credit >= agentMinCredit {
 			a.startTrace(credit)
