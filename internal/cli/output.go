@@ -16,6 +16,7 @@ import (
 	"github.com/schedtax/schedtax/internal/analyze"
 	"github.com/schedtax/schedtax/internal/capture"
 	"github.com/schedtax/schedtax/internal/outfile"
+	"github.com/schedtax/schedtax/internal/render/html"
 	"github.com/schedtax/schedtax/internal/render/jsonout"
 	"github.com/schedtax/schedtax/internal/render/pprofout"
 	"github.com/schedtax/schedtax/internal/render/text"
@@ -36,6 +37,8 @@ var formats = []format{
 		func(w io.Writer, _ *report.Report, c *capture.Capture) error { return capture.Write(w, c) }},
 	{"json", "write the report as JSON to `FILE` (- for stdout)", false,
 		func(w io.Writer, r *report.Report, _ *capture.Capture) error { return jsonout.Write(w, r) }},
+	{"html", "write the report as one self-contained page to `FILE`", false,
+		func(w io.Writer, r *report.Report, _ *capture.Capture) error { return html.Write(w, r) }},
 	{"pprof", "write the CPU profile to `FILE`, with scheduler time under the lines that caused it", true,
 		func(w io.Writer, r *report.Report, _ *capture.Capture) error { return pprofout.Write(w, r) }},
 }

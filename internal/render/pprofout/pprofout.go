@@ -4,7 +4,6 @@ package pprofout
 import (
 	"errors"
 	"io"
-	"math"
 	"time"
 
 	"github.com/google/pprof/profile"
@@ -15,6 +14,10 @@ import (
 
 // ErrNoProfile is returned for a report that rests on no CPU samples.
 var ErrNoProfile = errors.New("there are no CPU samples to export; add a CPU profile of the program under load, or capture one with 'schedtax run'")
+
+// Values are multiples of grain. pprof picks its unit by the smallest value,
+// and finer ones would have it print everything in nanoseconds.
+const grain = 10 * time.Microsecond
 
 // Write writes a gzipped profile in which the scheduler's time stands under the
 // stacks that caused it. Its total is that of the captured profiles.
@@ -35,7 +38,9 @@ func Write(w io.Writer, r *report.Report) error {
 	return b.profile.Compact().Write(w)
 }
 
-func nanoseconds(seconds float64) int64 { return int64(math.Round(seconds * float64(time.Second))) }
+func nanoseconds(seconds float64) int64 {
+	return int64(time.Duration(seconds * float64(time.Second)).Round(grain))
+}
 
 // A builder makes a profile that holds each function and each line once.
 type builder struct {
@@ -49,7 +54,7 @@ func newBuilder(program report.Program) *builder {
 	cpu := &profile.ValueType{Type: "cpu", Unit: "nanoseconds"}
 	return &builder{
 		profile: &profile.Profile{
-			SampleType: []*profile.ValueType{cpu}, PeriodType: cpu, Period: 1,
+			SampleType: []*profile.ValueType{cpu}, PeriodType: cpu, Period: int64(grain),
 			DurationNanos: nanoseconds(program.WallSeconds),
 			// The flags keep readers from looking for the binary.
 			Mapping:  []*profile.Mapping{{ID: 1, HasFunctions: true, HasFilenames: true, HasLineNumbers: true, HasInlineFrames: true}},
@@ -67,8 +72,11 @@ func (b *builder) add(stack report.Stack, nanos int64) {
 			sample.Label[key] = []string{value}
 		}
 	}
-	for _, frame := range stack.Frames {
-		sample.Location = append(sample.Location, b.location(frame))
+	for i, frame := range stack.Frames {
+		// Traces omit runtime.main, so it would part estimated time from measured.
+		if frame.Func != "runtime.main" || i == 0 {
+			sample.Location = append(sample.Location, b.location(frame))
+		}
 	}
 	b.profile.Sample = append(b.profile.Sample, sample)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/google/pprof/profile"
 
@@ -33,7 +34,7 @@ func TestSamplesKeepTheirLinesAndLabels(t *testing.T) {
 	moved := report.Stack{Frames: callstack.Stack{schedule, send}, Seconds: 1, Category: report.Scheduler, Evidence: report.Estimated, Rule: "chatty-channel"}
 	p, err := profile.Parse(export(t, moved, moved,
 		report.Stack{Frames: callstack.Stack{send}, Seconds: 0.5, Category: report.Scheduler, Evidence: report.Measured},
-		report.Stack{Frames: callstack.Stack{compute}, Seconds: 0.25, Category: report.Work},
+		report.Stack{Frames: callstack.Stack{compute, {Func: "runtime.main"}}, Seconds: 0.25, Category: report.Work},
 		report.Stack{Seconds: 0.125, Category: report.Capture},
 	))
 	if err != nil {
@@ -58,14 +59,14 @@ func TestSamplesKeepTheirLinesAndLabels(t *testing.T) {
 	}
 }
 
-func TestSlicesBelowANanosecondStillAddUp(t *testing.T) {
-	slice := report.Stack{Frames: callstack.Stack{send}, Seconds: 0.4e-9, Category: report.Work}
+func TestSlicesBelowTheGrainStillAddUp(t *testing.T) {
+	slice := report.Stack{Frames: callstack.Stack{send}, Seconds: 4e-6, Category: report.Work}
 	p, err := profiles.ReadCPU(export(t, slices.Repeat([]report.Stack{slice}, 1000)...))
 	if err != nil {
 		t.Fatal(err)
 	}
-	if p.Total() != 400 {
-		t.Errorf("total = %v, want 400ns", p.Total())
+	if p.Total() != 4*time.Millisecond {
+		t.Errorf("total = %v, want 4ms", p.Total())
 	}
 }
 
