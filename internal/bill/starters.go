@@ -47,8 +47,16 @@ func (b *Bill) findStarters() *starters {
 		}
 	}
 	for _, family := range families {
-		if stack := s.ofFamily(family); stack != nil {
-			s.byFunction[family.Entry] = append(s.byFunction[family.Entry], starter{stack, activity[family]})
+		stack := s.ofFamily(family)
+		if stack == nil {
+			continue
+		}
+		names := []string{family.Entry}
+		if family.Creator != nil && family.Creator.Via == goruntime.WaitGroupGo && family.Entry != goruntime.WaitGroupEntry {
+			names = append(names, goruntime.WaitGroupEntry)
+		}
+		for _, name := range names {
+			s.byFunction[name] = append(s.byFunction[name], starter{stack, activity[family]})
 		}
 	}
 	for name, list := range s.byFunction {

@@ -35,10 +35,15 @@ func findHerds(l *ledger) {
 		// The herd runs straight into the lock that guards its condition.
 		g = l.with(g, func(e *bill.Entry) bool {
 			return slices.ContainsFunc(members, func(m *bill.Entry) bool {
-				return e.Op == goruntime.Lock && (sameFunction(m, e) || l.inStep(m, e) || l.wakeEachOther(m, e)) || e.Op == goruntime.CondWait && l.wakeEachOther(m, e)
+				rechecks := m == seed && sameFunction(m, e) && len(e.Waits) == 0
+				return rechecks || e.Op == goruntime.Lock && (sameFunction(m, e) || l.inStep(m, e) || l.wakeEachOther(m, e))
 			})
 		})
-		f := newFinding(ThunderingHerd, l.lead(wakers).Site, "this wakes every waiter, and nearly all of them go straight back to waiting")
+		lead := l.lead(wakers)
+		if lead.Started && !seed.Started {
+			lead = seed // the waker is a library's own goroutine
+		}
+		f := newFinding(ThunderingHerd, lead.Site, "every waiter is woken at once here, and nearly all of them go straight back to waiting")
 		f.measured("%s, %s at a time; %s waited again after a median of %s", l.seen(woken.Count, "wake-ups"), units.Number(size),
 			units.Percent(ratio(woken.Futile, woken.Count)), units.Duration(woken.Run.Median()))
 		f.Remedy = "wake only the goroutine that can proceed: Signal in place of Broadcast, a send in place of close, or a channel for each waiter"
