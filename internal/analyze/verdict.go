@@ -36,7 +36,8 @@ func (a *analysis) addVerdict() {
 	default:
 		a.Verdict = report.Healthy
 		if a.Tax.Share >= notableTax && len(a.Accepted) == 0 {
-			a.warn("the tax of %s fits no known kind of waste; it is usually the price of waking up for each request or tick, and falls as the load rises", units.Percent(a.Tax.Share))
+			a.warn("no rule explains the tax of %s; that is usual where a program wakes for each request or tick, or where a network library passes requests between its goroutines, but do read the lines above",
+				units.Percent(a.Tax.Share))
 		}
 	}
 	a.addNext()

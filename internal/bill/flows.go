@@ -51,10 +51,14 @@ func framesOf(s *exectrace.Stack) callstack.Stack {
 	return s.Frames
 }
 
-// traceFlows gives each flow its entries. The runtime's own goroutines have none.
+// inGC reports whether a goroutine was doing the collector's bidding, which has
+// channels and locks of its own.
+func inGC(s *exectrace.Stack) bool { return s != nil && goruntime.Classify(s.Frames).GC }
+
+// traceFlows gives each flow its entries. The runtime's own waits have none.
 func (b *Bill) traceFlows(starters *starters) {
 	for _, f := range b.Flows {
-		if f.Family.System {
+		if f.Family.System || inGC(f.At) {
 			continue
 		}
 		op, stack, class, starter := blame(f, starters)
@@ -63,7 +67,7 @@ func (b *Bill) traceFlows(starters *starters) {
 		}
 		f.To = b.entry(op, stack, class, starter)
 		f.To.Waits = append(f.To.Waits, f)
-		if f.Kind == exectrace.Woken && f.By != nil && f.ByFamily != nil && !f.ByFamily.System {
+		if f.Kind == exectrace.Woken && f.By != nil && f.ByFamily != nil && !f.ByFamily.System && !inGC(f.By) {
 			f.From = b.wakerEntry(f, starters.ofFamily(f.ByFamily))
 			f.From.Wakes = append(f.From.Wakes, f)
 		}

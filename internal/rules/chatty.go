@@ -24,6 +24,7 @@ const (
 	// A channel that no second goroutine ever waits on is only a slow queue. It
 	// is a finding when it costs this much.
 	slowQueueShare = 0.2
+	strayWakes     = 5
 	// selectExcess is the part of a select's cost that a plain operation would not have.
 	selectExcess = 0.6
 )
@@ -106,7 +107,7 @@ func (l *ledger) handOffsOf(g group) handOffs {
 	for _, e := range g {
 		items = max(items, group{e}.waits(exectrace.Woken).Count)
 	}
-	h.counted = items > 0 && l.perEvent(h.plain, h.woken.Count) < 20*plainHandOff
+	h.counted = items >= strayWakes && l.perEvent(h.plain, h.woken.Count) < 20*plainHandOff
 	if h.counted {
 		h.work = h.woken.Run.Total / time.Duration(items)
 	} else if h.plain > 0 {
@@ -120,7 +121,7 @@ func (h handOffs) isChatty() bool {
 	switch {
 	case h.paced:
 		return false
-	case h.woken.Count == 0 && h.l.hasTraces():
+	case h.woken.Count < strayWakes && h.l.hasTraces():
 		return h.plain+h.selecting >= slowQueueShare
 	case h.counted:
 		return h.work < tinyItem

@@ -17,7 +17,8 @@ const leakedGoroutines = 50
 
 func findGoroutineLeaks(l *ledger) {
 	for seed := range l.costly(goruntime.Sleep, goruntime.Select, goruntime.Receive, goruntime.CondWait) {
-		if len(seed.Waits) == 0 {
+		// Goroutines that pass their items on are a growing pipeline, not a leak.
+		if waits := (group{seed}).waits(); waits.Count == 0 || !isTimerDriven(seed) && ratio(waits.Futile, waits.Count) < mostly {
 			continue
 		}
 		function := seed.Waits[0].Family.Entry
@@ -47,6 +48,7 @@ func findGoroutineLeaks(l *ledger) {
 		// Their stacks are scanned on every cycle, and cannot be reused.
 		p.remove(l.charges(report.GC, nil), aboutHalf)
 		p.remove(starts.charges(), aboutHalf)
+		p.removeColdness(g, func(string) bool { return true })
 		l.conclude(f, append(g, starts...), p)
 	}
 }

@@ -40,7 +40,7 @@ func findHerds(l *ledger) {
 			})
 		})
 		lead := l.lead(wakers)
-		if lead.Started && !seed.Started {
+		if lead.Started {
 			lead = seed // the waker is a library's own goroutine
 		}
 		f := newFinding(ThunderingHerd, lead.Site, "every waiter is woken at once here, and nearly all of them go straight back to waiting")
@@ -54,8 +54,9 @@ func findHerds(l *ledger) {
 		p := l.predict()
 		p.remove(g.charges(), fraction{0.9, 1, 1}.times(1-1/size))
 		p.remove(l.work(func(c *bill.Charge) bool { return g.inFunction(c.At().Func) }), most)
-		p.removeGC(g.inFunctions, aboutHalf)
-		p.removeColdness(g, func(name string) bool { return l.runs(g, name) })
+		p.removeAllocation(g.atLines, aboutHalf)
+		// A lone wake-up is likelier to have to wake a thread.
+		p.pay(min(l.shareOfEvents(woken.Calls, threadSwitch), l.cost(g...)/4))
 		l.conclude(f, g, p)
 	}
 }

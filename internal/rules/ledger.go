@@ -135,6 +135,14 @@ func (l *ledger) perEvent(share float64, count int64) time.Duration {
 	return time.Duration(share * float64(l.CPU) * l.traced.Seconds() / l.wall.Seconds() / float64(count))
 }
 
+// shareOfEvents is the inverse of perEvent.
+func (l *ledger) shareOfEvents(count int64, price time.Duration) float64 {
+	if whole := l.perEvent(1, count); whole > 0 {
+		return float64(price) / float64(whole)
+	}
+	return 0
+}
+
 // census sums a family's counts over the traces.
 func (l *ledger) census(family *exectrace.Family) (total exectrace.Census) {
 	for _, t := range l.Evidence.Traces {
@@ -146,4 +154,16 @@ func (l *ledger) census(family *exectrace.Family) (total exectrace.Census) {
 		}
 	}
 	return total
+}
+
+// threadSwitches returns how often, during the profiles, a thread went to sleep
+// and how often the OS pushed one aside. Both are zero without an agent.
+func (l *ledger) threadSwitches() (voluntary, involuntary int64) {
+	for _, p := range l.Profiles {
+		if p.Before != nil && p.After != nil {
+			voluntary += p.After.Voluntary - p.Before.Voluntary
+			involuntary += p.After.Involuntary - p.Before.Involuntary
+		}
+	}
+	return voluntary, involuntary
 }

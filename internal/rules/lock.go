@@ -10,9 +10,9 @@ import (
 	"github.com/schedtax/schedtax/internal/goruntime"
 )
 
-// cacheTraffic bounds what moving the guarded data between cores adds to the
-// critical section, beside the cost of the lock itself.
-const cacheTraffic = 1.0
+// The lock's fast path is one cache line moving between cores on every call, so
+// its cost is the price of such a line. The guarded data is a few lines more.
+var guardedLines = fraction{1, 2.5, 4}
 
 func findLockContention(l *ledger) {
 	for seed := range l.seeds(goruntime.Lock) {
@@ -43,9 +43,11 @@ func findLockContention(l *ledger) {
 		fastPath, section := filter(holders, hasDetail(goruntime.Uncontended))
 		p.remove(fastPath, fraction{0.6, 0.85, 1})
 		if held := l.sum(section); held > 0 {
-			p.remove(section, fraction{0.2, 0.6, 0.85}.times(min(cacheTraffic*l.cost(g...)/held, 1)))
+			p.remove(section, guardedLines.times(l.sum(fastPath)/held).atMost(fraction{0.6, 0.85, 0.95}))
 		}
-		p.removeColdness(g, func(name string) bool { return l.runs(g, name) })
+		if l.sum(fastPath) > l.cost(g...)/10 { // the lock is taken so often that the work between suffers
+			p.removeColdness(g, func(name string) bool { return l.runs(g, name) })
+		}
 		l.conclude(f, g, p)
 	}
 }

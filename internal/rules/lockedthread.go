@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/schedtax/schedtax/internal/bill"
+	"github.com/schedtax/schedtax/internal/callstack"
 	"github.com/schedtax/schedtax/internal/goruntime"
 	"github.com/schedtax/schedtax/internal/units"
 )
@@ -25,11 +26,25 @@ func findLockedThreads(l *ledger) {
 		f.Remedy = "drop runtime.LockOSThread if nothing needs it; else hand the locked goroutine about " + units.Count(int64(f.BatchSize)) + " calls at a time"
 		f.WontHelp = []string{"more Ps: the goroutine can run only on its own thread"}
 
+		if starter := l.starterOf(seed); !starter.IsZero() {
+			f.Others = append(f.Others, Other{starter, "starts the locked goroutine"})
+		}
+
 		p := l.predict()
-		p.remove(g.charges(), fraction{0.8, 0.95, 1})
+		switching, handOffs := filter(g.charges(), func(c *bill.Charge) bool { return c.Pool == goruntime.LockedThreads || isSpinUp(c) })
+		p.remove(switching, fraction{0.85, 0.96, 1})
+		p.remove(handOffs, fraction{0.1, 0.7, 1}) // these stay if only the lock goes
 		p.removePerItemOverhead(g)
 		p.removeColdness(g, func(name string) bool { return l.runs(g, name) })
 		l.removeIdleUpkeep(p, g)
 		l.conclude(f, g, p)
 	}
+}
+
+// starterOf returns the user's line that started the goroutines that wait at an entry.
+func (l *ledger) starterOf(e *bill.Entry) callstack.Frame {
+	if len(e.Waits) == 0 || e.Waits[0].Family.Creator == nil {
+		return callstack.Frame{}
+	}
+	return l.Owners.NearestUser(e.Waits[0].Family.Creator.Frames)
 }

@@ -11,6 +11,10 @@ import (
 	"github.com/schedtax/schedtax/internal/units"
 )
 
+// crowdedSwitch is a thread switch together with refilling the caches that other
+// threads have emptied, all of which a profile shows as work.
+const crowdedSwitch = 20 * time.Microsecond
+
 const checkWithTune = "; 'schedtax tune' measures the values side by side"
 
 // isSpinUp reports whether a charge is a thread looking for work, or being woken to.
@@ -45,9 +49,13 @@ func findOversubscription(l *ledger) {
 		return isSpinUp(c) || c.Op == goruntime.Preempt || c.Pool == goruntime.Monitoring || c.Has(goruntime.OnRuntimeLock)
 	}), fraction{0.6, 0.9, 1}.times(excess))
 	p.remove(l.work(hasDetail(goruntime.OnRuntimeLock)), nearlyAll)
+	p.remove(l.charges(report.Scheduler, nil), fraction{0, 0.3, 0.6}.times(excess))
 	// Every cycle stops and starts every P, and flushes each one's caches.
-	p.remove(l.charges(report.GC, nil), fraction{0.4, 0.75, 0.95}.times(excess))
-	p.remove(l.work(hasDetail(goruntime.Allocating)), aboutHalf.times(excess))
+	p.remove(l.charges(report.GC, nil), fraction{0.5, 0.8, 0.95}.times(excess*excess))
+	if voluntary, involuntary := l.threadSwitches(); voluntary+involuntary > 0 {
+		hidden := float64(voluntary+involuntary) * float64(crowdedSwitch) / float64(l.CPU)
+		p.remove(l.work(nil), fraction{0.3, 1, 1.7}.times(excess*min(hidden, 0.3)))
+	}
 	l.conclude(f, nil, p)
 }
 

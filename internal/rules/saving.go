@@ -20,16 +20,20 @@ type fraction struct{ low, mid, high float64 }
 
 func (f fraction) times(k float64) fraction { return fraction{f.low * k, f.mid * k, f.high * k} }
 
+func (f fraction) atMost(limit fraction) fraction {
+	return fraction{min(f.low, limit.low), min(f.mid, limit.mid), min(f.high, limit.high)}
+}
+
 var (
 	nearlyAll = fraction{0.88, 0.98, 1}
 	most      = fraction{0.5, 0.8, 1}
 	aboutHalf = fraction{0.1, 0.5, 0.9}
-	aLittle   = fraction{0, 0.15, 0.5}
 )
 
 const (
-	// runToRun is how far a measured saving moves between runs of one program.
-	runToRun = 0.05
+	// unforeseen is how far a real saving strays for reasons that no capture shows:
+	// how the fix is written, and noise between runs. A small one strays by half itself.
+	unforeseen = 0.09
 	// maxSaving allows for what every program costs.
 	maxSaving = 0.99
 )
@@ -115,9 +119,6 @@ func (g group) atLines(at, user callstack.Frame, _ goruntime.Op) bool {
 	return slices.ContainsFunc(g, func(e *bill.Entry) bool { return at == e.At() || !e.Started && !user.IsZero() && user == e.User })
 }
 
-// inFunctions is the place of the functions that hold a group's operations.
-func (g group) inFunctions(at, _ callstack.Frame, _ goruntime.Op) bool { return g.inFunction(at.Func) }
-
 // inLibraries returns the place of the code that wraps a group's operations:
 // their modules, or their files in the standard library.
 func (l *ledger) inLibraries(g group) place {
@@ -138,13 +139,18 @@ func (l *ledger) inLibraries(g group) place {
 // removePerItemOverhead counts what goes with a group's operations once items
 // are handled in bulk: a library's wrapping, and the allocations for each item.
 func (p *prediction) removePerItemOverhead(g group) {
+	g = g.except(goruntime.StackGrowth) // it happens in the work itself
 	libraries := p.l.inLibraries(g)
 	p.remove(p.l.work(func(c *bill.Charge) bool {
 		return !c.Has(goruntime.InKernel) && libraries(c.At(), callstack.Frame{}, c.Op)
 	}), most)
 	p.removeGC(libraries, most)
+	replyChannels := map[callstack.Frame]bool{}
+	for _, c := range p.l.work(func(c *bill.Charge) bool { return goruntime.MakesChannel(c.Stack) && g.inFunction(c.At().Func) }) {
+		replyChannels[c.At()] = true
+	}
 	p.removeAllocation(func(at, user callstack.Frame, op goruntime.Op) bool {
-		return g.inFunctions(at, user, op) && !libraries(at, user, op)
+		return (replyChannels[at] || g.atLines(at, user, op)) && !libraries(at, user, op)
 	}, most)
 }
 
@@ -171,7 +177,7 @@ func (l *ledger) samplingError(share float64) float64 {
 }
 
 func (p *prediction) saving() *report.Saving {
-	noise := math.Hypot(2*p.l.samplingError(p.mid), runToRun)
+	noise := math.Hypot(2*p.l.samplingError(p.mid), min(unforeseen, p.mid/2))
 	above := p.above
 	if !p.l.hasTraces() {
 		// Any of the unattributed time could be this cause's.

@@ -40,17 +40,21 @@ func findSyscallChurn(l *ledger) {
 	f.WontHelp = []string{"more goroutines: each blocked call holds an OS thread of its own"}
 
 	p := l.predict()
-	p.remove(g.charges(), most)
+	p.remove(g.charges(), nearlyAll)
 	inKernel := l.work(func(c *bill.Charge) bool {
 		user := l.Owners.NearestUser(c.Stack)
 		return c.Has(goruntime.InKernel) && slices.ContainsFunc(g, func(e *bill.Entry) bool { return e.User.Func == user.Func })
 	})
-	if switches, known := l.voluntarySwitches(); known && l.sum(inKernel) > 0 {
+	if switches, _ := l.threadSwitches(); switches > 0 && l.sum(inKernel) > 0 {
 		f.measured("the OS counted %s thread switches a second", units.Number(float64(switches)/l.wall.Seconds()))
 		// Only as many switches as there were slow calls can be these calls' doing.
 		slept := min(float64(switches), 2*float64(calls.Count)*l.wall.Seconds()/l.traced.Seconds())
 		hidden := slept * float64(threadSwitch) / float64(l.CPU)
-		p.remove(inKernel, fraction{0.55, 1, 1.4}.times(min(hidden/l.sum(inKernel), 0.7)))
+		p.remove(inKernel, fraction{0.7, 1, 1.3}.times(hidden/l.sum(inKernel)).atMost(fraction{0.5, 0.7, 0.9}))
+		// Threads that sleep this often are undersampled, and the rest of their cost lands on the work.
+		if rest, work := hidden-0.7*l.sum(inKernel), l.work(nil); rest > 0 {
+			p.remove(work, aboutHalf.times(min(rest/l.sum(work), 0.7)))
+		}
 	}
 	l.conclude(f, g, p)
 }
@@ -66,14 +70,4 @@ func (l *ledger) isPolled(e *bill.Entry) bool {
 		}
 	}
 	return 20*waits >= group{e}.waits().Slow
-}
-
-// voluntarySwitches returns how often threads went to sleep during the profiles.
-func (l *ledger) voluntarySwitches() (switches int64, known bool) {
-	for _, p := range l.Profiles {
-		if p.Before != nil && p.After != nil {
-			switches += p.After.Voluntary - p.Before.Voluntary
-		}
-	}
-	return switches, switches > 0 && l.wall > 0
 }

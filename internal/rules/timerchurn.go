@@ -71,5 +71,9 @@ func (l *ledger) predictFewerTimers(f *Finding, via string, timers, waits group)
 	p.remove(onTimer, most)
 	p.remove(selecting, fraction{0, 0.3, 0.7})
 	p.removePerItemOverhead(timers)
+	p.remove(l.work(func(c *bill.Charge) bool {
+		return goruntime.ReadsClock(c.Stack) && slices.ContainsFunc(timers, func(e *bill.Entry) bool { return e.User.Func == c.At().Func })
+	}), most)
+	p.removeColdness(timers, func(name string) bool { return l.runs(timers, name) })
 	return p
 }

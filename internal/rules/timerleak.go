@@ -128,8 +128,10 @@ func (l *ledger) concludeLeak(g group, site bill.Site, timers *bill.TimerSite) {
 	// The collector still runs, but no longer marks the timers.
 	retained := 0.5
 	if timers != nil && timers.LiveShare > 0 {
-		retained = min(2*timers.LiveShare, 1)
+		retained = min(4*timers.LiveShare, 1) // a timer keeps other objects alive too
 	}
 	p.remove(l.charges(report.GC, nil), fraction{0.3, 0.7, 0.95}.times(retained))
+	// All allocation is faster from a small heap that stays in cache.
+	p.remove(l.work(hasDetail(goruntime.Allocating)), fraction{0, 0.35, 0.6}.times(retained))
 	l.conclude(f, g, p)
 }
