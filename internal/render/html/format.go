@@ -19,14 +19,8 @@ func functions() template.FuncMap {
 		"tenths": tenths, "duration": duration, "plain": plain, "position": position, "sentence": sentence,
 		"width": width, "part": part, "fileLine": fileLine,
 		"cards": cards, "splitBill": splitBill, "flame": newFlame, "wakeDiagram": newWakeDiagram,
-		"traceCharts": traceCharts, "logCharts": logCharts, "columns": columns, "remarks": remarks,
-		"longestWaits": first[report.WaitLine](3), "busiest": first[report.SchedProcess](8),
+		"traceCharts": traceCharts, "logCharts": logCharts, "columns": columns, "remarks": remarks, "mainWaits": mainWaits,
 	}
-}
-
-// first returns a function that cuts a list to n items.
-func first[T any](n int) func([]T) []T {
-	return func(list []T) []T { return list[:min(n, len(list))] }
 }
 
 // maxText keeps a generated line or name from swelling the page.

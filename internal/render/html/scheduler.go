@@ -13,6 +13,20 @@ func remarks(story *report.Story, topic string) []report.Remark {
 	return slices.DeleteFunc(slices.Clone(story.Summary), func(r report.Remark) bool { return r.Topic != topic })
 }
 
+// mainWaits keeps every cause, but lines only for the longest causes and for
+// those that left the Ps idle.
+func mainWaits(causes []report.WaitCause) []report.WaitCause {
+	const longestCauses, linesEach, notablyIdle = 2, 3, 0.05
+	causes = slices.Clone(causes)
+	for i, cause := range causes {
+		causes[i].Lines = nil
+		if i < longestCauses || cause.IdleShare >= notablyIdle {
+			causes[i].Lines = cause.Lines[:min(len(cause.Lines), linesEach)]
+		}
+	}
+	return causes
+}
+
 // traceCharts returns the charts of a story by name. Traces are short and far
 // apart, so they stand side by side with a thin gap for the time between.
 func traceCharts(points []report.TracePoint) map[string]*chart {

@@ -18,7 +18,7 @@
 /** @type {Record<string, string>} */
 const TONES = {
   gc: "garbage collection",
-  line: "the scheduler's time for this line",
+  line: "scheduler time charged to this line",
   measured: "scheduler, measured",
   estimated: "scheduler, estimated to belong here",
   unattributed: "scheduler, tied to no line",

@@ -41,6 +41,7 @@ func Taxed() *report.Report {
 		}},
 		Findings: []report.Finding{finding("chatty-channel", send, 0.4), finding("lock-contention", lock, 0.2)},
 		Accepted: []report.Finding{finding("timer-churn", lock, 0.1)}, Suspects: []report.Finding{suspect},
+		Replicas: []report.Replica{{Name: Markup, Verdict: report.Healthy, CPUSeconds: new(2.0), TaxShare: new(0.07), Differs: Markup}, {Failure: Markup}},
 		Warnings: []string{Markup}, Next: []report.Step{{Why: Markup, Command: Markup}},
 		Stacks: stacks(send, lock), Scheduler: story(send), SchedTrace: Log().SchedTrace,
 		Wakes: []report.Wake{{From: send, To: lock, Cause: "channel", Count: 900, Share: 0.3}, {To: lock, Cause: "timer", Count: 40, Share: 0.01}},
