@@ -57,7 +57,9 @@ func (t *tracker) takeIdle(g *goroutine) (idle time.Duration) {
 func (t *tracker) endWait(g *goroutine, s *Stats, by *Stack) {
 	wait := Waiting{Time: t.now.Sub(g.enteredAt), Ended: 1, Idle: t.takeIdle(g)}
 	if g.parkedAt != nil {
-		t.addPartial(withCause(Edge{Kind: Woken, Op: parkedOp(g), At: g.parkedAt, Family: g.family, By: by}), wait)
+		edge := Edge{Kind: Woken, Op: parkedOp(g), At: g.parkedAt, Family: g.family, By: by}
+		edge.inferCause()
+		t.addPartial(edge, wait)
 	} else if s != nil {
 		s.Waiting.Add(wait)
 	}
@@ -85,7 +87,7 @@ func parkedOp(g *goroutine) goruntime.Op {
 // finishWaits records the waits that the trace's end cuts short.
 func (t *tracker) finishWaits() {
 	left := seam{end: t.now, stalled: t.timeline.stalled + t.carried, parked: map[trace.GoID]*Stack{}}
-	for id, g := range t.goroutines {
+	for g := range t.goroutines.all() {
 		edge := Edge{Kind: Woken, Op: g.waitOp, At: g.waitAt, Family: g.family}
 		switch {
 		case g.state != trace.GoWaiting && g.state != trace.GoSyscall:
@@ -93,12 +95,12 @@ func (t *tracker) finishWaits() {
 		case g.parkedAt != nil:
 			edge.Op, edge.At = parkedOp(g), g.parkedAt
 		case g.state == trace.GoSyscall && g.syscall != nil:
-			edge.Op, edge.At = goruntime.Syscall, g.lastEdge.At
+			edge.Op, edge.At = goruntime.Syscall, g.syscallAt
 		case g.state == trace.GoSyscall:
 			continue
 		}
 		if edge.At != nil {
-			left.parked[id] = edge.At
+			left.parked[g.id] = edge.At
 			t.addPartial(edge, Waiting{Time: t.now.Sub(g.enteredAt)})
 		}
 	}
