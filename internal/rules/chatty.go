@@ -44,7 +44,7 @@ func findChattyChannels(l *ledger) {
 		f := newFinding(ChattyChannel, l.lead(g, handOffOps...).Site, "items cross between goroutines one at a time here, and each carries little work")
 		h.describe(f)
 		f.BatchSize = batchSize(h.work)
-		f.Remedy = fmt.Sprintf("if the two sides need not overlap, call the function directly; else send about %s items at a time in a slice, or use schedtax/queue",
+		f.Remedy = fmt.Sprintf("if the two sides need not overlap, call the function directly; else send about %s items at a time in a slice, or use github.com/schedtax/schedtax/queue",
 			units.Count(int64(f.BatchSize)))
 		if slices.ContainsFunc(g, isPipe) {
 			f.Remedy = fmt.Sprintf("wrap the pipe's writer in a bufio.Writer and its reader in a bufio.Reader, so that about %s writes cross at once", units.Count(int64(f.BatchSize)))

@@ -40,8 +40,8 @@ func findHerds(l *ledger) {
 			})
 		})
 		lead := l.lead(wakers)
-		if lead.Started {
-			lead = seed // the waker is a library's own goroutine
+		if lead.Started || !seed.Origin.IsZero() {
+			lead = seed // a library does the waking; the user decides only how many wait
 		}
 		f := newFinding(ThunderingHerd, lead.Site, "every waiter is woken at once here, and nearly all of them go straight back to waiting")
 		f.measured("%s, %s at a time; %s waited again after a median of %s", l.seen(woken.Count, "wake-ups"), units.Number(size),

@@ -44,7 +44,7 @@ func findTinyGoroutines(l *ledger) {
 
 func adviseChunks(f *Finding, perJob time.Duration) {
 	f.BatchSize = batchSize(perJob)
-	f.Remedy = fmt.Sprintf("do the work inline, or give each goroutine about %s items; schedtax/parallel finds the size for a slice, and schedtax/fanout serves a stream",
+	f.Remedy = fmt.Sprintf("do the work inline, or give each goroutine about %s items; github.com/schedtax/schedtax/parallel finds the size for a slice, and .../fanout serves a stream",
 		units.Count(int64(f.BatchSize)))
 }
 
