@@ -12,6 +12,9 @@ import (
 // A deeper sample loses its outer frames, and with them its goroutine.
 const maxProfileDepth = 60
 
+// Growth is the cause of tiny goroutines' cost when it is this many times the rest.
+const clearlyMore = 1.3
+
 // Stacks grow wherever a call happens to overflow them, so the cause is the
 // goroutine, and the line to change is the one that starts it.
 func findStackGrowth(l *ledger) {
@@ -63,8 +66,8 @@ func (l *ledger) concludeGrowth(starts group, growth []*bill.Charge) {
 	if len(starts) > 0 && !l.isNetworkPlumbing(starts[0]) {
 		j := l.jobsOf(starts[0])
 		rest := l.jobGroup(j).except(goruntime.StackGrowth)
-		if l.cost(rest...) > l.sum(growth) {
-			return // the goroutines themselves are the larger cause
+		if clearlyMore*l.cost(rest...) > l.sum(growth) && j.life.Median() <= tinyJob {
+			return // having fewer goroutines removes both costs
 		}
 		f.Site, f.Headline = starts[0].Site, "goroutines started here outgrow their stacks, and each stack is copied again and again"
 		if j.created > 0 {
