@@ -10,7 +10,6 @@ import (
 	"github.com/schedtax/schedtax/internal/callstack"
 	"github.com/schedtax/schedtax/internal/goruntime"
 	"github.com/schedtax/schedtax/internal/report"
-	"github.com/schedtax/schedtax/internal/source"
 	"github.com/schedtax/schedtax/internal/units"
 )
 
@@ -114,43 +113,50 @@ func (l *ledger) allocationShare(where place) float64 {
 	return here / all
 }
 
-// atLines is the place of a group's own lines, and of the calls made there.
-func (g group) atLines(at, user callstack.Frame, _ goruntime.Op) bool {
-	return slices.ContainsFunc(g, func(e *bill.Entry) bool { return at == e.At() || !e.Started && !user.IsZero() && user == e.User })
+// atLines is the place of a group's own lines: where each operation stands, and
+// the user's line that reaches it.
+func (g group) atLines(at, _ callstack.Frame, _ goruntime.Op) bool {
+	return !at.IsZero() && slices.ContainsFunc(g, func(e *bill.Entry) bool { return at == e.At() || at == e.User && !e.Started })
 }
 
-// inLibraries returns the place of the code that wraps a group's operations:
-// their modules, or their files in the standard library.
-func (l *ledger) inLibraries(g group) place {
-	libraries := map[string]bool{}
-	name := func(f callstack.Frame) string {
-		if owner := l.Owners.Of(f); owner.Module != source.Std {
-			return owner.Module
-		}
-		return f.File
-	}
+// inWrappers returns the place of the library functions that a group's
+// operations are called through.
+func (l *ledger) inWrappers(g group) place {
+	wrappers := map[string]bool{}
 	for _, e := range g {
-		libraries[name(e.Origin)] = true
+		for _, f := range e.Stack {
+			if l.Owners.Of(f).User {
+				break
+			}
+			wrappers[f.Func] = true
+		}
 	}
-	delete(libraries, "")
-	return func(at, _ callstack.Frame, _ goruntime.Op) bool { return libraries[name(at)] }
+	return func(at, _ callstack.Frame, _ goruntime.Op) bool { return wrappers[at.Func] }
 }
+
+// A library's wrapping costs at most this much beside its operations. Any more
+// is the job that the library is there to do.
+const maxWrapping = 0.25
 
 // removePerItemOverhead counts what goes with a group's operations once items
 // are handled in bulk: a library's wrapping, and the allocations for each item.
 func (p *prediction) removePerItemOverhead(g group) {
 	g = g.except(goruntime.StackGrowth) // it happens in the work itself
-	libraries := p.l.inLibraries(g)
-	p.remove(p.l.work(func(c *bill.Charge) bool {
+	libraries := p.l.inWrappers(g)
+	wrapping := p.l.work(func(c *bill.Charge) bool {
 		return !c.Has(goruntime.InKernel) && libraries(c.At(), callstack.Frame{}, c.Op)
-	}), most)
-	p.removeGC(libraries, most)
+	})
+	if share := p.l.sum(wrapping); share > 0 {
+		removed := most.times(min(maxWrapping*p.l.cost(g...)/share, 1))
+		p.remove(wrapping, removed)
+		p.removeGC(libraries, removed)
+	}
 	replyChannels := map[callstack.Frame]bool{}
 	for _, c := range p.l.work(func(c *bill.Charge) bool { return goruntime.MakesChannel(c.Stack) && g.inFunction(c.At().Func) }) {
 		replyChannels[c.At()] = true
 	}
 	p.removeAllocation(func(at, user callstack.Frame, op goruntime.Op) bool {
-		return (replyChannels[at] || g.atLines(at, user, op)) && !libraries(at, user, op)
+		return replyChannels[at] || g.atLines(at, user, op)
 	}, most)
 }
 

@@ -27,7 +27,7 @@ func findTimerChurn(l *ledger) {
 		if t := l.timerSiteOf(lead); t != nil && t.Made > 0 {
 			f.measured("about %s timers made by %s, going by the heap profile", units.Number(float64(t.Made)), t.Via)
 		}
-		p := l.predictFewerTimers(f, lead.Via, timers, waits)
+		p := l.predictFewerTimers(f, lead, timers, waits)
 
 		g := timers
 		if channels := l.handOffGroup(slices.Clone(waits)); len(channels) > 0 && l.cost(channels...) < separateHandOffs*p.mid {
@@ -41,8 +41,8 @@ func findTimerChurn(l *ledger) {
 }
 
 // predictFewerTimers picks the remedy that fits how the timer is made.
-func (l *ledger) predictFewerTimers(f *Finding, via string, timers, waits group) *prediction {
-	p := l.predict()
+func (l *ledger) predictFewerTimers(f *Finding, lead *bill.Entry, timers, waits group) *prediction {
+	p, via := l.predict(), lead.Via
 	allocating, arming := filter(timers.charges(), hasDetail(goruntime.Allocating))
 	onTimer, selecting := filter(waits.charges(), func(c *bill.Charge) bool {
 		return c.Has(goruntime.OnTimer) || c.Flow != nil && c.Flow.Kind == exectrace.Timer && c.Flow.Run.Mean() < tinyItem
@@ -53,7 +53,13 @@ func (l *ledger) predictFewerTimers(f *Finding, via string, timers, waits group)
 		return op == goruntime.TimerArm && timers.atLines(at, user, op)
 	}, nearlyAll)
 
+	selectPart := fraction{0, 0.3, 0.7}
 	switch {
+	case strings.HasPrefix(via, "internal/poll.") || lead.Origin.Package() == "net":
+		f.Remedy = "move the deadline only when a good part of it has passed, not before every read or write"
+	case !lead.Origin.IsZero():
+		f.Remedy = "the library sets a timer on every call: make one call for many items, turn its timeout off, or see whether a later release avoids it"
+		selectPart = most
 	case via == "time.After" || via == "time.NewTimer":
 		f.Remedy = "make one timer outside the loop and Reset it; to save more, try the channel first and set the timer only when you must wait"
 		p.remove(arming, fraction{0.4, 0.7, 1})
@@ -62,14 +68,12 @@ func (l *ledger) predictFewerTimers(f *Finding, via string, timers, waits group)
 		return p
 	case strings.HasPrefix(via, "context."):
 		f.Remedy = "set one deadline for a batch of items or for the whole call, not one for each item"
-	case strings.HasPrefix(via, "internal/poll."):
-		f.Remedy = "move the deadline only when a good part of it has passed, not before every read or write"
 	default:
 		f.Remedy = "leave one timer running and note when the last item came; re-arm it only when it fires"
 	}
 	p.remove(arming, nearlyAll)
 	p.remove(onTimer, most)
-	p.remove(selecting, fraction{0, 0.3, 0.7})
+	p.remove(selecting, selectPart)
 	p.removePerItemOverhead(timers)
 	p.remove(l.work(func(c *bill.Charge) bool {
 		return goruntime.ReadsClock(c.Stack) && slices.ContainsFunc(timers, func(e *bill.Entry) bool { return e.User.Func == c.At().Func })
