@@ -2,10 +2,10 @@ package attach
 
 import "time"
 
-// Tracing costs a process about 15 ns of CPU a byte. So each CPU-second that it
-// is seen to use earns some bytes of trace, which keeps the cost near 3%.
+// Tracing costs a process 15 to 30 ns of CPU a byte. So each CPU-second that it
+// is seen to use earns some bytes of trace, which keeps the cost under 3%.
 const (
-	bytesPerCPUSecond = 2 * MB
+	bytesPerCPUSecond = MB
 	// idleBytesPerSecond lets a nearly idle process be traced too.
 	idleBytesPerSecond = 100_000
 
@@ -26,7 +26,7 @@ type traceBudget struct {
 func (b *traceBudget) earn(cpu, wall time.Duration) {
 	earned := max(cpu.Seconds()*bytesPerCPUSecond, wall.Seconds()*idleBytesPerSecond)
 	// Credit is not hoarded, beyond what the shortest trace needs.
-	b.credit = min(b.credit+earned, 2*earned+float64(b.lastBytes))
+	b.credit = min(b.credit+earned, earned+float64(b.lastBytes))
 }
 
 func (b *traceBudget) spend(length time.Duration, bytes int64) {

@@ -1,7 +1,6 @@
 package attach
 
 import (
-	"context"
 	"io"
 	"time"
 
@@ -10,7 +9,7 @@ import (
 	"github.com/schedtax/schedtax/internal/profiles"
 )
 
-// inspect reads a window through, and returns the CPU time in it. A proxy can
+// inspect checks that a window is whole, and returns the CPU time in it. A proxy can
 // end a cut stream as if it were whole, and one bad window must not spoil the report.
 func inspect(w capture.Window) (cpu time.Duration, err error) {
 	in, err := w.Data.Open()
@@ -22,8 +21,7 @@ func inspect(w capture.Window) (cpu time.Duration, err error) {
 	case capture.CPUProfile:
 		return cpuTime(in)
 	case capture.Trace:
-		// A finished window is kept even after Ctrl-C.
-		_, err = exectrace.NewReader().Read(context.Background(), in)
+		err = exectrace.Check(in)
 	case capture.HeapProfile:
 		_, err = profiles.ReadHeap(in)
 	default:
