@@ -9,6 +9,7 @@ require (
 	github.com/puzpuzpuz/xsync/v4 v4.5.1
 	github.com/schedtax/schedtax v0.0.0
 	github.com/sourcegraph/conc v0.3.0
+	golang.org/x/exp v0.0.0-20261211212107-2c960c75c82f
 	golang.org/x/sync v0.25.0
 )
 
