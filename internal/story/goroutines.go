@@ -25,7 +25,7 @@ func (t *teller) addGoroutines() {
 		all.Headcount = addHeads(all.Headcount, trace.Heads)
 		families := map[start][]exectrace.Headcount{}
 		for family, census := range trace.Families {
-			if !family.System && census.Heads.Peak() > 0 {
+			if !family.System && census.Heads.Inherited+census.Heads.Started > 0 {
 				families[starts[family]] = append(families[starts[family]], census.Heads)
 			}
 		}
