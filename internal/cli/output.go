@@ -48,10 +48,12 @@ type outputs struct {
 	cmd        *cobra.Command
 	paths      []*string // one for each format
 	sourceDirs []string
+	gate       *gate
 }
 
 func addOutputFlags(cmd *cobra.Command) *outputs {
-	o := &outputs{cmd: cmd}
+	o := &outputs{cmd: cmd, gate: newGate()}
+	cmd.Flags().Var(o.gate, "fail-over", "exit with code 3 if a finding would save more than `PERCENT` of CPU, or the evidence is thin")
 	for _, f := range formats {
 		o.paths = append(o.paths, cmd.Flags().String(f.flag, "", f.usage))
 	}
@@ -116,7 +118,10 @@ func (o *outputs) deliver(ctx context.Context, c *capture.Capture, screen io.Wri
 			errs = append(errs, outfile.Write(path, o.cmd.OutOrStdout(), func(w io.Writer) error { return f.write(w, r, c) }))
 		}
 	}
-	return errors.Join(errs...)
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	return o.gate.checkReport(r, o.cmd.ErrOrStderr())
 }
 
 // traceProgress draws a bar, once reading has taken long enough to need one.

@@ -65,6 +65,8 @@ Exit codes: 0 a report was made; 1 an error, or the program failed;
 		newTestCommand(),
 		newAttachCommand(),
 		newReportCommand(),
+		newDiffCommand(),
+		newTuneCommand(),
 		newExplain(),
 		newVet(),
 		newCalibrate(),

@@ -1,0 +1,179 @@
+package diff
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/schedtax/schedtax/internal/report"
+	"github.com/schedtax/schedtax/internal/units"
+)
+
+const (
+	// Runs whose lengths differ by this factor are unlike.
+	unlikeLength = 1.3
+	// Useful work that differs by this factor casts doubt on the load.
+	unlikeWork = 2
+)
+
+// A comparison is one Result in the making.
+type comparison struct {
+	*Result
+	before, after Runs
+}
+
+// Compare returns what changed from one side to the other.
+func Compare(before, after Runs) *Result {
+	c := &comparison{before: before, after: after, Result: &Result{
+		Schema: Schema, Before: before.describe(), After: after.describe(),
+		Findings: []Finding{}, Warnings: append([]string{}, slices.Concat(before.Warnings, after.Warnings)...),
+	}}
+	c.CPUSeconds, c.WallSeconds = c.change(cpuSeconds, timeNoise), c.change(wallSeconds, timeNoise)
+	c.CPURate = c.change(cpuRate, timeNoise)
+	c.Tax = c.change(taxShare, shareNoise(before, after, loneTaxNoise))
+	c.addFindings()
+	c.addSaving()
+	c.warnOfEvidence()
+	c.warnOfSetting()
+	return c.Result
+}
+
+func (c *comparison) change(read measure, lone noise) *Change {
+	return compare(c.before.values(read), c.after.values(read), lone)
+}
+
+func (c *comparison) any(is func(*report.Report) bool) bool {
+	return c.before.any(is) || c.after.any(is)
+}
+
+func (c *comparison) warn(format string, args ...any) {
+	c.Warnings = append(c.Warnings, fmt.Sprintf(format, args...))
+}
+
+func (c *comparison) addSaving() {
+	var cpu *Change
+	if c.Basis, cpu = c.chooseBasis(); cpu != nil {
+		c.Saving = &Saving{Share: -cpu.Growth(), Significant: cpu.Significant}
+	}
+	for _, f := range c.Findings {
+		if f.Status != Fixed {
+			continue
+		}
+		if c.Predicted == nil {
+			c.Predicted = &report.Saving{}
+		}
+		sum := c.Predicted
+		sum.Share, sum.Low, sum.High = min(sum.Share+f.Before.Share, 1), min(sum.Low+f.Before.Low, 1), min(sum.High+f.Before.High, 1)
+	}
+}
+
+// chooseBasis picks the measure of CPU that stands for equal work on both sides.
+func (c *comparison) chooseBasis() (Basis, *Change) {
+	if c.sameBenchmarks() {
+		if c.CPUPerOp = c.change(cpuPerOp, timeNoise); c.CPUPerOp != nil {
+			c.warn("a benchmark runs for a set time, so CPU is compared per operation: its ns/op times the CPU rate of the whole run")
+			return PerOperation, c.CPUPerOp
+		}
+	}
+	why := c.whyUnlike()
+	switch {
+	case c.CPUSeconds == nil:
+		return SharesOnly, nil
+	case why == "":
+		if work := c.change(workSeconds, timeNoise); work != nil && apart(work, unlikeWork) {
+			c.warn("useful work went from %s to %s CPU-s; the saving holds only if both sides had the same input", units.Number(work.Before), units.Number(work.After))
+		}
+		return Total, c.CPUSeconds
+	case c.CPURate == nil:
+		c.warn("%s, and their length is not recorded, so only shares of CPU are compared", why)
+		return SharesOnly, nil
+	}
+	c.warn("%s, so CPU is compared as a rate; that is fair only if the same work arrived each second", why)
+	return Rate, c.CPURate
+}
+
+// sameBenchmarks reports whether every run timed the same operations. A lone
+// benchmark may have another name, as when the fix stands beside the original.
+func (c *comparison) sameBenchmarks() bool {
+	names := benchmarkNames(c.before.Reports[0])
+	return len(names) > 0 && !c.any(func(r *report.Report) bool {
+		others := benchmarkNames(r)
+		return len(others) != len(names) || len(names) > 1 && !slices.Equal(others, names)
+	})
+}
+
+// whyUnlike returns why the sides' totals do not stand for the same work, if they do not.
+func (c *comparison) whyUnlike() string {
+	switch wall := c.WallSeconds; {
+	case c.any(func(r *report.Report) bool { return len(r.Program.Benchmarks) > 0 }):
+		return "the runs did not time the same benchmarks"
+	case c.any(isExcerpt):
+		return "the captures cover a stretch of time, not a whole job"
+	// A fix shortens a run too, but then the tax or a finding shows it.
+	case wall != nil && apart(wall, unlikeLength) && apart(c.CPUSeconds, unlikeLength) && !c.schedulingChanged():
+		return fmt.Sprintf("the runs differ in length (%s s and %s s) and the tax does not explain it", units.Number(wall.Before), units.Number(wall.After))
+	}
+	return ""
+}
+
+func isExcerpt(r *report.Report) bool {
+	return r.Program.Stopped || r.Program.Origin == "attach" || r.Program.Origin == "files"
+}
+
+func apart(c *Change, factor float64) bool {
+	return c != nil && c.Significant && max(c.Before, c.After) >= factor*min(c.Before, c.After)
+}
+
+// schedulingChanged reports whether the tax or a finding differs enough to
+// change the length of a run.
+func (c *comparison) schedulingChanged() bool {
+	const points = 0.10
+	return c.Tax != nil && c.Tax.Significant && max(c.Tax.Delta(), -c.Tax.Delta()) >= points ||
+		slices.ContainsFunc(c.Findings, func(f Finding) bool { return f.Status == Fixed || f.Status == New })
+}
+
+func (c *comparison) warnOfEvidence() {
+	for _, side := range []Side{c.Before, c.After} {
+		if side.Doubt != "" {
+			c.warn("the evidence in %s is thin: %s", side.Name, side.Doubt)
+		}
+	}
+	if min(c.Before.Runs, c.After.Runs) == 1 {
+		c.warn("one run cannot show how much runs vary; give a folder of %d or more a side for a test of significance", rankTestRuns)
+	}
+}
+
+// settings are the facts that change the figures though the code does not.
+var settings = []struct {
+	name string
+	read func(*report.Report) string
+}{
+	{"program", func(r *report.Report) string { return r.Program.Name }},
+	{"benchmark", func(r *report.Report) string { return strings.Join(benchmarkNames(r), " ") }},
+	{"Go version", func(r *report.Report) string { return r.Program.GoVersion }},
+	{"OS", func(r *report.Report) string { return r.Program.OS }},
+	{"number of CPUs", func(r *report.Report) string { return ifKnown(r.Program.CPUs) }},
+	{"GOMAXPROCS", func(r *report.Report) string { return ifKnown(r.Program.GOMAXPROCS) }},
+}
+
+func ifKnown(n int) string {
+	if n == 0 {
+		return ""
+	}
+	return strconv.Itoa(n)
+}
+
+func (c *comparison) warnOfSetting() {
+	for _, setting := range settings {
+		var seen []string
+		for _, r := range slices.Concat(c.before.Reports, c.after.Reports) {
+			if value := setting.read(r); value != "" && !slices.Contains(seen, value) {
+				seen = append(seen, value)
+			}
+		}
+		if len(seen) > 1 {
+			c.warn("the runs differ in %s: %s", setting.name, strings.Join(seen, ", "))
+		}
+	}
+}

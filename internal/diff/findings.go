@@ -1,0 +1,110 @@
+package diff
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/schedtax/schedtax/internal/report"
+)
+
+var listOrder = []Status{New, Fixed, Changed, Unclear, Same, Accepted}
+
+func (c *comparison) addFindings() {
+	split := len(c.before.Reports)
+	for _, t := range follow(slices.Concat(c.before.Reports, c.after.Reports)) {
+		before, after := t[:split], t[split:]
+		if !before.usual() && !after.usual() {
+			continue // it shows in a minority of runs
+		}
+		latest := t.last()
+		f := Finding{
+			Rule: latest.Rule, Location: latest.Location, Headline: latest.Headline,
+			Before: before.saving(), After: after.saving(),
+			taxGrowth: median(after.each(cost)) - median(before.each(cost)),
+		}
+		if old := before.last(); old != nil && (old.Line != f.Line || baseName(old.File) != baseName(f.File)) {
+			f.MovedFrom = &old.Location
+		}
+		f.Status, f.Note = c.status(before, after)
+		c.Findings = append(c.Findings, f)
+	}
+	slices.SortStableFunc(c.Findings, func(a, b Finding) int {
+		return cmp.Or(
+			cmp.Compare(slices.Index(listOrder, a.Status), slices.Index(listOrder, b.Status)),
+			cmp.Compare(cmp.Or(b.After, b.Before).Share, cmp.Or(a.After, a.Before).Share),
+		)
+	})
+}
+
+func (c *comparison) status(before, after track) (status Status, note string) {
+	switch latest := after.last(); {
+	case latest != nil && latest.accepted:
+		return Accepted, latest.Reason
+	case latest == nil:
+		return c.oneSided(Fixed, before, c.before, c.after)
+	case before.last() == nil:
+		return c.oneSided(New, after, c.after, c.before)
+	case compare(before.each(share), after.each(share), shareNoise(c.before, c.after, loneSavingNoise)).Significant:
+		return Changed, ""
+	}
+	return Same, ""
+}
+
+// oneSided gives its status to a finding that only one side has, unless the
+// other side may just have missed it.
+func (c *comparison) oneSided(status Status, found track, with, without Runs) (Status, string) {
+	failed := without.any(func(r *report.Report) bool { return r.Program.Failure != "" })
+	switch doubt := without.describe().Doubt; {
+	case failed || doubt != "" && !tooSmallToHide(found, with, without):
+		return Unclear, without.Name + " may have missed it: " + doubt
+	case found.saving().Share < 2*report.FindingThreshold && (c.Tax == nil || !c.Tax.Significant):
+		return Unclear, "it is near the threshold for a finding, and the tax did not change"
+	}
+	return status, ""
+}
+
+// tooSmallToHide covers a fix so good that it leaves few samples: a whole job
+// that now takes less than half of what the finding alone wasted.
+func tooSmallToHide(found track, with, without Runs) bool {
+	cpu := compare(with.values(cpuSeconds), without.values(cpuSeconds), timeNoise)
+	stillSuspected := without.any(func(r *report.Report) bool {
+		return slices.ContainsFunc(r.Suspects, func(f report.Finding) bool { return likeness(found.last().Finding, f) > 0 })
+	})
+	return cpu != nil && !without.any(isExcerpt) && !stillSuspected && cpu.After < found.saving().Share*cpu.Before/2
+}
+
+// usual reports whether at least half of the runs have the finding.
+func (t track) usual() bool { return 2*len(t.seen()) >= len(t) }
+
+// each reads a figure from every run, as zero where the finding is absent.
+func (t track) each(read func(*sighting) float64) []float64 {
+	values := make([]float64, len(t))
+	for i, s := range t {
+		if s != nil {
+			values[i] = read(s)
+		}
+	}
+	return values
+}
+
+// saving returns the median prediction of the runs that have the finding, if any do.
+func (t track) saving() *report.Saving {
+	seen := track(t.seen())
+	if len(seen) == 0 {
+		return nil
+	}
+	return &report.Saving{
+		Share: median(seen.each(share)),
+		Low:   median(seen.each(func(s *sighting) float64 { return s.Saving.Low })),
+		High:  median(seen.each(func(s *sighting) float64 { return s.Saving.High })),
+	}
+}
+
+func share(s *sighting) float64 { return s.Saving.Share }
+
+func cost(s *sighting) float64 {
+	if s.Cost == nil {
+		return 0
+	}
+	return s.Cost.Measured + s.Cost.Estimated
+}

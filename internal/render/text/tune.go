@@ -1,0 +1,92 @@
+package text
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/schedtax/schedtax/internal/tune"
+	"github.com/schedtax/schedtax/internal/units"
+)
+
+// WriteTune prints the recommendation, and what was measured at each value.
+func WriteTune(w io.Writer, r *tune.Result, style Style) error {
+	p := &printer{Style: style}
+	look := blue
+	if r.Clear && r.Verdict != tune.Overridden {
+		look = green
+	}
+	p.sentence(bold, "schedtax: ", look, tuneOutcome(r))
+	if len(r.Values) > 0 {
+		p.sentence("", "  ", faint, fmt.Sprintf("%s, %s on %s; means with 95%% intervals", r.Program, plural(r.Rounds, "round"), plural(r.CPUs, "CPU")))
+		p.table(tuneTable(r))
+	}
+	p.notes(r.Warnings)
+	_, err := io.WriteString(w, p.String())
+	return err
+}
+
+func tuneOutcome(r *tune.Result) string {
+	switch r.Verdict {
+	case tune.Overridden:
+		return fmt.Sprintf("%s sets GOMAXPROCS itself, to %d, so it cannot be tuned from outside", r.Program, r.OverriddenTo)
+	case tune.InsufficientEvidence:
+		return fmt.Sprintf("not enough evidence to tell; keep GOMAXPROCS=%d for now", r.Recommended)
+	case tune.NoDifference:
+		if r.Clear {
+			return fmt.Sprintf("GOMAXPROCS makes no difference; keep it at %d", r.Recommended)
+		}
+		return fmt.Sprintf("GOMAXPROCS makes no difference that shows above the noise; keep it at %d", r.Recommended)
+	}
+	hedge := ""
+	if !r.Clear {
+		hedge = "probably "
+	}
+	if r.Recommended == r.Default {
+		return fmt.Sprintf("%skeep GOMAXPROCS=%d: no value within %g%% of the fastest is cheaper", hedge, r.Recommended, float32(100*r.MaxSlowdown))
+	}
+	v := r.Values[slices.IndexFunc(r.Values, func(v tune.Value) bool { return v.GOMAXPROCS == r.Recommended })]
+	return fmt.Sprintf("%sset GOMAXPROCS=%d: CPU %s and wall time %s, against %d", hedge, r.Recommended, ratioChange(v.CPURatio), ratioChange(v.WallRatio), r.Default)
+}
+
+func ratioChange(e tune.Estimate) string {
+	return fmt.Sprintf("%s (%s to %s)", signedPercent(e.Mean-1), signedPercent(e.Low-1), signedPercent(e.High-1))
+}
+
+func tuneTable(r *tune.Result) [][]string {
+	rows := [][]string{{"GOMAXPROCS", "runs", "CPU", "wall time", "run-queue wait", ""}}
+	for _, v := range r.Values {
+		wait := "unknown"
+		if e := v.QueueWaitP99Seconds; e != nil {
+			wait, rows[0][4] = spread(*e, v.Runs), "run-queue wait, p99"
+		} else if e := v.QueueWaitTotalSeconds; e != nil {
+			wait, rows[0][4] = spread(*e, v.Runs), "run-queue wait, total"
+		}
+		var marks []string
+		if v.GOMAXPROCS == r.Recommended && r.Verdict == tune.Best {
+			marks = append(marks, "recommended")
+		}
+		if v.GOMAXPROCS == r.Default {
+			marks = append(marks, "default")
+		}
+		rows = append(rows, []string{strconv.Itoa(v.GOMAXPROCS), strconv.Itoa(v.Runs), spread(v.CPUSeconds, v.Runs), spread(v.WallSeconds, v.Runs), wait, strings.Join(marks, ", ")})
+	}
+	return rows
+}
+
+// spread writes an interval in the unit of its mean.
+func spread(e tune.Estimate, runs int) string {
+	scale, unit := 1.0, "s"
+	if e.Mean > 0 && e.Mean < 1e-3 {
+		scale, unit = 1e6, "µs"
+	} else if e.Mean > 0 && e.Mean < 1 {
+		scale, unit = 1e3, "ms"
+	}
+	mean := units.Number(scale*e.Mean) + " " + unit
+	if runs == 1 {
+		return mean
+	}
+	return fmt.Sprintf("%s (%s-%s)", mean, units.Number(scale*e.Low), units.Number(scale*e.High))
+}

@@ -1,0 +1,129 @@
+package tune
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+)
+
+const (
+	// minRounds is the fewest rounds that can make an answer clear.
+	minRounds = 3
+	// A smaller change than negligible is no reason to leave the default, and
+	// it takes no more rounds to split values that are within tie of each other.
+	negligible = 0.03
+	tie        = 0.05
+	// Values that seem to differ by more than this are not said to be alike.
+	notAlike = 0.10
+	// Runs whose wall times all agree this well were ended by a clock.
+	pacedSpread = 0.01
+	// A program that uses this share of its Ps may be held back by them.
+	saturation = 0.8
+)
+
+// A field is the values that are being compared.
+type field struct {
+	all []*series
+	// standard is the default value. It is never retired.
+	standard    *series
+	maxSlowdown float64
+}
+
+// running returns the values that are still in the race.
+func (f *field) running() []*series {
+	return slices.DeleteFunc(slices.Clone(f.all), func(s *series) bool { return s.retired })
+}
+
+func (f *field) rounds() int { return len(f.standard.runs) }
+
+// judge returns the answer so far, and whether more rounds are unlikely to change it.
+func (f *field) judge() (verdict Verdict, best *series, settled bool) {
+	if f.rounds() < 2 {
+		return InsufficientEvidence, f.standard, false
+	}
+	enough := f.rounds() >= minRounds
+	if f.every(func(s *series) bool { return !s.retired && !f.differs(s) }) {
+		return f.judgeAlike(enough)
+	}
+	best = f.cheapest()
+	return Best, best, enough && f.every(func(s *series) bool { return s == best || f.beats(best, s) })
+}
+
+// judgeAlike is for values of which none is shown to differ from the default.
+func (f *field) judgeAlike(enough bool) (Verdict, *series, bool) {
+	both := func(holds func(Estimate) bool) bool {
+		return f.every(func(s *series) bool { return holds(s.ratio(f.standard, cpu)) && holds(s.ratio(f.standard, wall)) })
+	}
+	if !enough || !both(func(e Estimate) bool { return math.Abs(e.Mean-1) <= notAlike }) {
+		return InsufficientEvidence, f.standard, false
+	}
+	return NoDifference, f.standard, both(func(e Estimate) bool { return e.within(tie) })
+}
+
+func (f *field) every(holds func(*series) bool) bool {
+	return !slices.ContainsFunc(f.all, func(s *series) bool { return !holds(s) })
+}
+
+func (f *field) differs(s *series) bool {
+	return s.ratio(f.standard, cpu).differs(negligible) || s.ratio(f.standard, wall).differs(min(negligible, f.maxSlowdown))
+}
+
+// cheapest returns the value with the least CPU among those that are fast
+// enough. The default keeps its place unless it is shown to be worse.
+func (f *field) cheapest() *series {
+	by := func(read measure) func(a, b *series) int {
+		return func(a, b *series) int { return cmp.Compare(a.typical(read).Mean, b.typical(read).Mean) }
+	}
+	fit := slices.DeleteFunc(f.running(), f.mayDoLessWork)
+	fastest := slices.MinFunc(fit, by(wall))
+	fit = slices.DeleteFunc(fit, func(s *series) bool { return s.ratio(fastest, wall).Mean > 1+f.maxSlowdown })
+	best := slices.MinFunc(fit, by(cpu))
+	if slices.Contains(fit, f.standard) && !best.ratio(f.standard, cpu).differs(negligible) {
+		return f.standard
+	}
+	return best
+}
+
+// beats reports whether best is certainly fast enough beside other, and other
+// certainly no better a choice.
+func (f *field) beats(best, other *series) bool {
+	if other.retired || f.mayDoLessWork(other) {
+		return true
+	}
+	fastEnough := best.ratio(other, wall).High <= 1+f.maxSlowdown
+	return fastEnough && (f.tooSlow(other) || other.ratio(best, cpu).Low >= 1-tie)
+}
+
+func (f *field) tooSlow(s *series) bool {
+	return slices.ContainsFunc(f.running(), func(other *series) bool { return s.ratio(other, wall).Low > 1+f.maxSlowdown })
+}
+
+// retireSlow spares the later rounds the values that are certainly too slow.
+func (f *field) retireSlow() {
+	for _, s := range f.running() {
+		s.retired = s != f.standard && f.rounds() >= minRounds && f.tooSlow(s)
+	}
+}
+
+// paced reports whether every run took the same time, whatever its value.
+func (f *field) paced() bool {
+	var walls []time.Duration
+	for _, s := range f.all {
+		for _, run := range s.runs {
+			walls = append(walls, run.Wall)
+		}
+	}
+	return f.rounds() > 1 && slices.Max(walls).Seconds() <= (1+pacedSpread)*slices.Min(walls).Seconds()
+}
+
+// mayDoLessWork reports whether a value could be cheap only because it gets
+// less done in a fixed time: its Ps are full, and the default uses more than
+// they could give.
+func (f *field) mayDoLessWork(s *series) bool {
+	if s.procs >= f.standard.procs || s.retired || !f.paced() {
+		return false
+	}
+	capacity := float64(s.procs) * s.typical(wall).Mean
+	return s.typical(cpu).Mean >= saturation*capacity && f.standard.typical(cpu).Mean > capacity
+}

@@ -1,0 +1,8 @@
+//go:build unix && !linux
+
+package tune
+
+import "syscall"
+
+// dieWithParent needs a parent-death signal, which macOS lacks.
+func dieWithParent(*syscall.SysProcAttr) {}
