@@ -15,9 +15,9 @@ const (
 	// A few samples can show a large cost, but it takes more to rule out a small
 	// one: 100 samples would all miss a 5% cost less than once in a hundred runs.
 	samplesForFinding = 40
-	samplesForHealthy = 100
+	samplesForHealthy = report.SamplesForHealthy
 	// With traces, this much unattributed tax could still hide a finding.
-	maxUnattributed = 0.25
+	maxUnattributed = report.MaxUnattributed
 	// A cause whose saving may be this large is not dismissed as borderline.
 	maxBorderline = 0.15
 	// A tax this large deserves a word even when no rule explains it.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -96,6 +97,14 @@ func splitFlag(arg string) (name, value string, hasValue bool) {
 		return "", "", false
 	}
 	return strings.Cut(strings.TrimLeft(arg, "-"), "=")
+}
+
+// hintAtDash words the flag errors of a command that passes flags on to a program.
+func hintAtDash(_ *cobra.Command, err error) error {
+	if _, invalid := errors.AsType[*pflag.InvalidValueError](err); invalid {
+		return usageErrorf("%v", err)
+	}
+	return usageErrorf("%v; flags that are not schedtax's own go after --", err)
 }
 
 // acceptGoStyle rewrites "-tags" as "--tags", since Go developers type flags that way.

@@ -56,9 +56,7 @@ func newLaunchCommand(prepare prepareFunc, cmd *cobra.Command) *cobra.Command {
 	out := addOutputFlags(cmd)
 	build := addBuildFlags(cmd)
 	duration := cmd.Flags().Duration("duration", 0, "stop the program after this long, such as 30s (default: when it ends)")
-	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
-		return usageErrorf("%v; flags that are not schedtax's own go after --", err)
-	})
+	cmd.SetFlagErrorFunc(hintAtDash)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		target, rest, err := build.target(cmd, args)
 		if err != nil {

@@ -128,9 +128,12 @@ func apart(c *Change, factor float64) bool {
 // schedulingChanged reports whether the tax or a finding differs enough to
 // change the length of a run.
 func (c *comparison) schedulingChanged() bool {
-	const points = 0.10
-	return c.Tax != nil && c.Tax.Significant && max(c.Tax.Delta(), -c.Tax.Delta()) >= points ||
-		slices.ContainsFunc(c.Findings, func(f Finding) bool { return f.Status == Fixed || f.Status == New })
+	const noticeable = 1.15
+	// The same work takes CPU in inverse proportion to the share that is left for it.
+	if t := c.Tax; t != nil && apart(&Change{Before: 1 - t.Before, After: 1 - t.After, Significant: t.Significant}, noticeable) {
+		return true
+	}
+	return slices.ContainsFunc(c.Findings, func(f Finding) bool { return f.Status == Fixed || f.Status == New || f.Status == Changed })
 }
 
 func (c *comparison) warnOfEvidence() {

@@ -3,8 +3,7 @@ package report
 import "fmt"
 
 const (
-	// SamplesForHealthy is how many CPU samples it takes to rule out a finding:
-	// 100 would all miss a 5% cost less than once in a hundred runs.
+	// SamplesForHealthy is how many CPU samples it takes to rule out a finding.
 	SamplesForHealthy = 100
 	// MaxUnattributed is how much unattributed tax could still hide a finding, with traces.
 	MaxUnattributed = 0.25
