@@ -91,7 +91,7 @@ func describe(ev *evidence.Evidence) report.Program {
 
 func (a *analysis) addTotals() {
 	if len(a.evidence.Profiles) > 0 {
-		a.Profile = &report.Profile{Samples: a.bill.Samples, Inflated: a.bill.Inflated}
+		a.Profile = &report.Profile{Samples: a.bill.Samples, Rough: a.bill.Samples < samplesForFinding, Inflated: a.bill.Inflated}
 		for _, p := range a.evidence.Profiles {
 			a.Profile.CPUSeconds += p.Total().Seconds()
 		}

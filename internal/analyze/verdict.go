@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/schedtax/schedtax/internal/capture"
 	"github.com/schedtax/schedtax/internal/report"
@@ -22,6 +23,8 @@ const (
 	maxBorderline = 0.15
 	// A tax this large deserves a word even when no rule explains it.
 	notableTax = 0.25
+	// A program that got less of the CPU it wanted ran on a crowded machine.
+	starved = 0.75
 )
 
 func (a *analysis) addVerdict() {
@@ -53,7 +56,7 @@ func (a *analysis) doubt() string {
 	case a.Profile == nil:
 		return "there is no CPU profile, so nothing can be said of what the scheduler costs"
 	case a.bill.Samples < samplesForHealthy:
-		return fmt.Sprintf("only %d CPU samples were taken; it takes %d to rule out a cost of %s", a.bill.Samples, samplesForHealthy, units.Percent(report.FindingThreshold))
+		return fmt.Sprintf("it takes %d CPU samples to rule out a cost of %s, and there are only %d", samplesForHealthy, units.Percent(report.FindingThreshold), a.bill.Samples)
 	case a.Trace == nil && a.Tax.Unattributed >= report.FindingThreshold:
 		return fmt.Sprintf("%s of CPU is in the scheduler, and without a trace it cannot be tied to a line", units.Percent(a.Tax.Unattributed))
 	case a.Tax.Unattributed >= maxUnattributed:
@@ -67,7 +70,7 @@ func (a *analysis) doubt() string {
 }
 
 func (a *analysis) warnOfEvidence() {
-	if a.bill.Inflated {
+	if a.bill.Inflated && (!a.Profile.Rough || a.evidence.Program.Origin == capture.FromFiles) {
 		a.warn("the CPU profile was taken while tracing, which inflates the scheduler's cost; take the two one after the other")
 	}
 	if len(a.Findings) > 0 && a.bill.Samples < 2*samplesForHealthy {
@@ -83,9 +86,25 @@ func (a *analysis) warnOfEvidence() {
 		}
 		a.warn("%s at %s may save about %s, too near the %s threshold to be sure of", f.Rule, where, units.Percent(f.Saving.Share), units.Percent(report.FindingThreshold))
 	}
+	if got, ok := a.cpuGranted(); ok && got < starved {
+		a.warn("other work on this machine kept the program off its CPUs for %s of the time that it wanted them; that hides lock contention and makes wake-ups cheaper", units.Percent(1-got))
+	}
 	if a.Profile != nil && a.Program.OS == "darwin" {
 		a.warn("macOS profiles overcount time in system calls, which inflates the cost of waking threads")
 	}
+}
+
+// cpuGranted returns the CPU time that the OS gave, as a part of the time for
+// which Ps were running goroutines. With more Ps than CPUs, they starve each other.
+func (a *analysis) cpuGranted() (part float64, known bool) {
+	var wanted, got time.Duration
+	for _, t := range a.evidence.Traces {
+		if t.Before != nil && t.After != nil {
+			wanted, got = wanted+t.Busy, got+t.After.CPU()-t.Before.CPU()
+		}
+	}
+	const enough = 200 * time.Millisecond
+	return float64(got) / float64(max(wanted, 1)), wanted >= enough && a.Program.GOMAXPROCS <= a.Program.CPUs
 }
 
 // addNext names the commands that would capture what is missing.

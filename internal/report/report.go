@@ -182,6 +182,8 @@ type Step struct {
 type Profile struct {
 	CPUSeconds float64 `json:"cpu_seconds"`
 	Samples    int64   `json:"samples"`
+	// Rough is set when the samples are too few for the shares to mean anything.
+	Rough bool `json:"rough"`
 	// Inflated is set when the profile includes the cost of tracing.
 	Inflated bool `json:"inflated"`
 }

@@ -17,13 +17,12 @@ const leakedGoroutines = 50
 
 func findGoroutineLeaks(l *ledger) {
 	for seed := range l.costly(goruntime.Sleep, goruntime.Select, goruntime.Receive, goruntime.CondWait) {
-		// Goroutines that pass their items on are a growing pipeline, not a leak.
-		if waits := (group{seed}).waits(); waits.Count == 0 || !isTimerDriven(seed) && ratio(waits.Futile, waits.Count) < mostly {
+		if len(seed.Waits) == 0 {
 			continue
 		}
 		function := seed.Waits[0].Family.Entry
 		counts := l.population(function)
-		if !counts.keepsGrowing() {
+		if !counts.keepsGrowing() || !l.onlyIdles(function) {
 			continue
 		}
 		ofLeak := func(f *bill.Flow) bool { return f.Family.Entry == function }
@@ -51,6 +50,24 @@ func findGoroutineLeaks(l *ledger) {
 		p.removeColdness(g, func(string) bool { return true })
 		l.conclude(f, append(g, starts...), p)
 	}
+}
+
+// onlyIdles reports whether a function's goroutines just tick, or wake only to
+// wait again. Those that take and pass on work are a pool or a pipeline growing.
+func (l *ledger) onlyIdles(function string) bool {
+	var waits, idle int64
+	for _, f := range l.Flows {
+		if f.Family.Entry != function || f.Kind > exectrace.Polled || f.Op == goruntime.Lock {
+			continue
+		}
+		waits += f.Count
+		if f.Kind == exectrace.Timer {
+			idle += f.Count
+		} else if f.Run.Median() <= emptyPoll {
+			idle += f.Futile
+		}
+	}
+	return ratio(idle, waits) >= mostly
 }
 
 type headcount struct {

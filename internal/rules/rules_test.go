@@ -106,6 +106,10 @@ var cases = []struct {
 	{"ticks with work to do", func(s *scene) { tick(s, ".selectgo main.serve:40", coarse) }, ""},
 	{"a rate limiter's ticks", func(s *scene) { tick(s, ".selectgo example.com/rate.(*Limiter).Wait:5 main.send:40", tiny) }, "timer-churn:40"},
 	{"ever more tickers", func(s *scene) { tickers(s, 100, 1000, 2000, 3000) }, "goroutine-leak:30"},
+	{"a pool that grows with its backlog", func(s *scene) {
+		tickers(s, 100, 1000, 2000, 3000)
+		s.Saw(events{At: ".chanrecv1 main.keepAlive:41", By: ".chansend1 main.main:2", Run: coarse, Stats: stats{Count: 80_000}})
+	}, "polling:40"},
 	{"a ramp-up is no leak", func(s *scene) { tickers(s, 100, 3000, 3000, 3001) }, "polling:40"},
 	{"spinning on Gosched", func(s *scene) {
 		s.CPU(60, ".schedule .gosched_m .mcall").CPU(40, work)

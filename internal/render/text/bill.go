@@ -16,9 +16,11 @@ const (
 	visible = 0.0005
 )
 
+func hasBill(r *report.Report) bool { return r.Tax != nil && (r.Profile == nil || !r.Profile.Rough) }
+
 // bill prints the dearest lines. With the rest, they add up to the tax.
 func (p *printer) bill(r *report.Report) {
-	if r.Tax == nil || len(r.Tax.Lines) == 0 {
+	if !hasBill(r) || len(r.Tax.Lines) == 0 {
 		return
 	}
 	limit := maxRows

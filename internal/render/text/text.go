@@ -43,7 +43,7 @@ func (p *printer) verdict(r *report.Report) {
 		p.sentence(bold, "schedtax: ", blue, "not enough evidence to tell")
 	}
 	p.sentence("", "  ", faint, strings.Join(facts(r), ", "))
-	if t := r.Tax; t != nil {
+	if t := r.Tax; hasBill(r) {
 		p.sentence("", "  ", "", fmt.Sprintf("useful work %s, GC %s, scheduler tax %s", units.Percent(t.WorkShare), units.Percent(t.GCShare), units.Percent(t.Share)))
 	}
 }
@@ -67,7 +67,7 @@ func facts(r *report.Report) []string {
 		facts = append(facts, cpu)
 	}
 	if r.Profile != nil {
-		facts = append(facts, units.Count(r.Profile.Samples)+" samples")
+		facts = append(facts, plural(int(r.Profile.Samples), "sample"))
 	} else if t := r.Trace; t != nil {
 		facts = append(facts, fmt.Sprintf("%s events, %s goroutines and %s blocks in %s s", units.Count(t.Events), units.Count(t.Goroutines), units.Count(t.Blocks), units.Number(t.Seconds)))
 	}
@@ -94,7 +94,7 @@ func plural(n int, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
-	return fmt.Sprintf("%d %s", n, noun)
+	return units.Count(int64(n)) + " " + noun
 }
 
 func position(l report.Location) string {
