@@ -9,8 +9,12 @@ import (
 	"github.com/schedtax/schedtax/internal/capture"
 )
 
-// mostCuts is how many of an endpoint's shortest windows may fail in a row.
-const mostCuts = 2
+const (
+	// mostCuts is how many of an endpoint's shortest windows may fail in a row.
+	mostCuts = 2
+	// fewestTraces is how many a brief capture aims for.
+	fewestTraces = 3
+)
 
 // A recorder captures one target: CPU profiles that alternate with short
 // traces, so that no profile holds the cost of tracing, and a few snapshots.
@@ -65,8 +69,8 @@ func (r *recorder) record(ctx context.Context) {
 			r.take(ctx, capture.GoroutineProfile, 0)
 		}
 	}
-	if r.tallies[capture.Trace].good == 1 {
-		r.trace(ctx) // a brief capture has had only the short first one
+	if t := r.tallies[capture.Trace]; t.bad == 0 && t.good < fewestTraces {
+		r.trace(ctx) // the first ones are short, and may all have missed the load
 	}
 	r.snapshot(ctx)
 }
@@ -74,7 +78,8 @@ func (r *recorder) record(ctx context.Context) {
 func (r *recorder) left() time.Duration { return time.Until(r.deadline) }
 
 func (r *recorder) canGoOn(ctx context.Context) bool {
-	return ctx.Err() == nil && r.stopped == nil && !(r.tallies[capture.CPUProfile].givenUp() && r.tallies[capture.Trace].givenUp())
+	hopeless := r.tallies[capture.CPUProfile].givenUp() && r.tallies[capture.Trace].givenUp()
+	return ctx.Err() == nil && r.stopped == nil && !hopeless
 }
 
 // snapshot takes the profiles that show leaked goroutines and timers.

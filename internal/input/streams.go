@@ -36,7 +36,7 @@ func (r *spoolReader) Read(p []byte) (n int, err error) {
 	defer r.mu.Unlock()
 	if copied := r.file.Size() - r.offset; copied > 0 {
 		n, err = r.file.ReadAt(p[:min(int64(len(p)), copied)], r.offset)
-	} else if n, err = io.TeeReader(r.pipe, r.file).Read(p); err == io.EOF {
+	} else if n, err = io.TeeReader(r.pipe, r.file).Read(p); errors.Is(err, io.EOF) {
 		r.pipe = io.MultiReader() // a terminal would wait for another Ctrl-D
 	}
 	r.offset += int64(n)
