@@ -60,7 +60,7 @@ func handOff() {
 			items <- i
 		}
 	}()
-	for range items { //nolint:revive // receiving is the work
+	for range items {
 	}
 }
 
