@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/schedtax/schedtax/internal/bill"
@@ -53,7 +54,9 @@ func findChattyChannels(l *ledger) {
 	}
 }
 
-func isPipe(e *bill.Entry) bool { return e.Origin.Package() == "io" || e.Origin.Package() == "net" }
+func isPipe(e *bill.Entry) bool {
+	return strings.HasPrefix(e.Origin.Func, "io.(*pipe)") || strings.HasPrefix(e.Origin.Func, "net.(*pipe)")
+}
 
 // handOffGroup gathers all the stages that the same items pass through.
 func (l *ledger) handOffGroup(g group) group {
