@@ -88,6 +88,9 @@ var cases = []struct {
 		s.CPU(20, ".goready "+submit).CPU(20, parking).CPU(60, work)
 		s.Saw(events{At: take, By: submit, Run: tiny, Stats: stats{Count: 20_000}})
 	}, "tiny-goroutines:30"},
+	{"a pool of connections is no pool of workers", func(s *scene) {
+		s.CPU(30, "sync.(*Mutex).lockSlow sync.(*Mutex).Lock example.com/pool.Get:5 main.main:30").CPU(70, work)
+	}, "lock-contention:30"},
 	{"two faults", func(s *scene) { spawn(handOff(s, tiny), "main.main:30", tiny).CPU(25, work) }, "chatty-channel:10 tiny-goroutines:30"},
 	{"the leaking timeout, not the cancelled one", func(s *scene) {
 		s.CPU(30, timers).CPU(5, "context.WithDeadlineCause.func2").CPU(59, work)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/schedtax/schedtax/internal/bill"
@@ -116,7 +117,7 @@ func (l *ledger) jobGroup(j jobs) group {
 }
 
 var (
-	// poolPackage matches the import paths of worker pools; connection pools are told by what they wait on.
+	// poolPackage matches the import paths of worker pools.
 	poolPackage = regexp.MustCompile(`(?i)(^|/)(ants|pond|tunny|conc|[a-z_-]*(work|worker|workers|go|gr|task|routine|thread)[_-]?pool|pool)(/|$)`)
 	// sendsFunction matches the submission of a task to a pool of the user's own.
 	sendsFunction = regexp.MustCompile(`<-\s*func\(`)
@@ -163,6 +164,14 @@ func (l *ledger) poolGroup(seed *bill.Entry) group {
 		return nil
 	}
 	g := l.with(nil, func(e *bill.Entry) bool { return l.Owners.Of(e.Origin).Module == module })
+	// A pool of connections or buffers has no goroutines of its own.
+	path, _, _ := strings.Cut(module, "@")
+	ownGoroutine := func(e *bill.Entry) bool {
+		return e.Op == goruntime.Go || strings.HasPrefix(goruntime.Entry(e.Stack), path)
+	}
+	if !slices.ContainsFunc(g, ownGoroutine) {
+		return nil
+	}
 	members := slices.Clone(g)
 	return l.with(g, func(e *bill.Entry) bool {
 		return e.Op == goruntime.WaitGroup && slices.ContainsFunc(members, func(m *bill.Entry) bool { return m.User.Func == e.User.Func || l.inStep(m, e) })
