@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -34,6 +35,7 @@ func Compare(before, after Runs) *Result {
 	c.Tax = c.change(taxShare, shareNoise(before, after, loneTaxNoise))
 	c.addFindings()
 	c.addSaving()
+	c.noteUncovered()
 	c.warnOfEvidence()
 	c.warnOfSetting()
 	return c.Result
@@ -56,16 +58,23 @@ func (c *comparison) addSaving() {
 	if c.Basis, cpu = c.chooseBasis(); cpu != nil {
 		c.Saving = &Saving{Share: -cpu.Growth(), Significant: cpu.Significant}
 	}
+	fixed := c.predicted(func(f Finding) bool { return f.Status == Fixed })
+	shrunk := c.predicted(func(f Finding) bool { return f.Status == Changed && f.After.Share < f.Before.Share })
+	c.Predicted = cmp.Or(fixed, shrunk)
+}
+
+// predicted sums what was predicted before for some findings, or is nil if there are none.
+func (c *comparison) predicted(include func(Finding) bool) *report.Saving {
+	var sum report.Saving
 	for _, f := range c.Findings {
-		if f.Status != Fixed {
-			continue
+		if include(f) {
+			sum = report.Saving{Share: min(sum.Share+f.Before.Share, 1), Low: min(sum.Low+f.Before.Low, 1), High: min(sum.High+f.Before.High, 1)}
 		}
-		if c.Predicted == nil {
-			c.Predicted = &report.Saving{}
-		}
-		sum := c.Predicted
-		sum.Share, sum.Low, sum.High = min(sum.Share+f.Before.Share, 1), min(sum.Low+f.Before.Low, 1), min(sum.High+f.Before.High, 1)
 	}
+	if sum.Share == 0 {
+		return nil
+	}
+	return &sum
 }
 
 // chooseBasis picks the measure of CPU that stands for equal work on both sides.

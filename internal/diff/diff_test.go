@@ -89,6 +89,33 @@ func TestTheFixedOneOfTwoNeighboursIsNamed(t *testing.T) {
 	}
 }
 
+func TestBareKeywordsDoNotTieTwoFunctions(t *testing.T) {
+	in := func(function string, line int) Runs {
+		return side(run(8, 0.5, found("polling", "/a/poll.go", line, function, "select {", 0.4)))
+	}
+	if same, other := statuses(Compare(in("main.a", 5), in("main.a", 9))), statuses(Compare(in("main.a", 5), in("main.b", 9))); same != "unchanged" || other != "new fixed" {
+		t.Errorf("got %q in one function and %q in two", same, other)
+	}
+}
+
+func TestAPartialFixIsStillASaving(t *testing.T) {
+	r := Compare(side(run(8, 0.7, chatty(0.6))), side(run(4, 0.69, chatty(0.4))))
+	if r.Basis != Total || statuses(r) != "changed" || !near(r.Saving.Share, 0.5) || !near(r.Predicted.Share, 0.6) {
+		t.Errorf("got %s, %q, %+v, %+v", r.Basis, statuses(r), r.Saving, r.Predicted)
+	}
+}
+
+func TestAFindingThatAFixUncoveredSaysSo(t *testing.T) {
+	for shareBefore, uncovered := range map[float64]bool{0.04: true, 0.01: false} {
+		before, after := run(8, 0.8), run(2, 0.16, chatty(0.16))
+		before.Tax.Lines = []report.BillLine{{Location: chatty(0).Location, Measured: shareBefore}}
+		after.Tax.Lines = []report.BillLine{{Location: chatty(0).Location, Measured: 0.16}}
+		if f := Compare(side(before), side(after)).Findings[0]; f.Status != New || (f.Note != "") != uncovered {
+			t.Errorf("%v of CPU before: got %+v", shareBefore, f)
+		}
+	}
+}
+
 func TestAbsenceNeedsEvidence(t *testing.T) {
 	cut, crashed := run(0.2, 0), run(0.2, 0)
 	cut.Program.Stopped, crashed.Program.Failure = true, "exit status 2"

@@ -73,6 +73,35 @@ func tooSmallToHide(found track, with, without Runs) bool {
 	return cpu != nil && !without.any(isExcerpt) && !stillSuspected && cpu.After < found.saving().Share*cpu.Before/2
 }
 
+// noteUncovered tells apart a new finding whose line costs no more than it did.
+func (c *comparison) noteUncovered() {
+	const slack = 1.5
+	if c.Saving == nil || c.Saving.Share <= 0 {
+		return
+	}
+	for i, f := range c.Findings {
+		line := c.change(billedAt(f.Location), timeNoise)
+		if f.Status == New && line != nil && line.Before > 0 && line.After*(1-c.Saving.Share) <= slack*line.Before {
+			c.Findings[i].Note = "this line cost about as much before; it stands out now that the program uses less CPU"
+		}
+	}
+}
+
+// billedAt reads the tax that a report's bill charges to one line.
+func billedAt(where report.Location) measure {
+	return func(r *report.Report) (share float64, ok bool) {
+		if r.Tax == nil {
+			return 0, false
+		}
+		for _, line := range r.Tax.Lines {
+			if lineLikeness(where, line.Location) > sameText {
+				share += line.Share()
+			}
+		}
+		return share, true
+	}
+}
+
 // usual reports whether at least half of the runs have the finding.
 func (t track) usual() bool { return 2*len(t.seen()) >= len(t) }
 

@@ -129,8 +129,8 @@ func lineLikeness(a, b report.Location) (score int) {
 	if file {
 		score += sameFile
 	}
-	// A common line, such as wg.Wait(), means nothing in another function of another file.
-	if same(textA, textB) && (file || function) {
+	// Text may follow a function that was renamed within its file, if it is not just keywords.
+	if same(textA, textB) && (function || file && !onlyKeywords.MatchString(textA)) {
 		score += sameText
 	}
 	// Another line may have moved on to the same number.
@@ -156,6 +156,8 @@ func code(line string) string {
 	line, _, _ = strings.Cut(line, " //")
 	return strings.Join(strings.Fields(line), "")
 }
+
+var onlyKeywords = regexp.MustCompile(`^(select|for|go|defer|func|default|\W)*$`)
 
 var closureSuffix = regexp.MustCompile(`([.-](func|gowrap|deferwrap|range)?\d+)+$`)
 

@@ -52,7 +52,8 @@ type Result struct {
 
 	// Saving is the share of CPU that went away, on Basis; it is negative for a loss.
 	Saving *Saving `json:"saving,omitempty"`
-	// Predicted sums the savings that were predicted for the fixed findings.
+	// Predicted sums the savings that were predicted for the fixed findings or,
+	// if there are none, for those that shrank.
 	Predicted *report.Saving `json:"predicted_saving,omitempty"`
 
 	Findings []Finding `json:"findings"`
@@ -101,7 +102,7 @@ type Finding struct {
 	// Before and After are the predicted savings on the sides that have the finding.
 	Before *report.Saving `json:"before,omitempty"`
 	After  *report.Saving `json:"after,omitempty"`
-	// Note says why the status is unclear, or why the finding was accepted.
+	// Note says why a finding is unclear, accepted, or new only as a share.
 	Note string `json:"note,omitempty"`
 
 	// taxGrowth is how much the finding's part of the tax grew.
