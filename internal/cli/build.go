@@ -104,6 +104,9 @@ func hintAtDash(_ *cobra.Command, err error) error {
 	if _, invalid := errors.AsType[*pflag.InvalidValueError](err); invalid {
 		return usageErrorf("%v", err)
 	}
+	if _, unknown := errors.AsType[*pflag.NotExistError](err); !unknown {
+		return err
+	}
 	return usageErrorf("%v; flags that are not schedtax's own go after --", err)
 }
 

@@ -35,8 +35,8 @@ func (p *Program) addRunFlags() (anyLinkname bool) {
 		p.flags = append(p.flags, "-buildvcs=false")
 	}
 	own := strings.TrimSpace(p.flag("ldflags"))
-	if own != "" && !strings.HasPrefix(own, "-") {
-		return false // "pattern=flags" may not apply to this package, so it is left as it is
+	if own != "" && !strings.HasPrefix(own, "-") || strings.Contains(own, "-checklinkname") {
+		return false // "pattern=flags" may not apply to this package, and the user's own choice stands
 	}
 	added := "-w -checklinkname=0"
 	if version.Compare(p.tool.release(), "go1.22") == 0 {
