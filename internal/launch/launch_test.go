@@ -1,0 +1,82 @@
+package launch
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/schedtax/schedtax/internal/capture"
+)
+
+// The scripts in cmd/schedtax/testdata test this package from end to end.
+
+func TestBenchmarkScannerIgnoresHowOutputIsCut(t *testing.T) {
+	output := "goos: linux\n" + strings.Repeat("x", 3*maxBenchmarkLine) + "\n" +
+		"BenchmarkParse/small-2   \t 1000\t  12.5 ns/op\t 8 B/op\nBenchmarkFails\nBenchmarkSum \t 7\t 300 ns/op\r\nPASS\n"
+	want := []capture.Benchmark{{Name: "BenchmarkParse/small-2", Iterations: 1000, NsPerOp: 12.5}, {Name: "BenchmarkSum", Iterations: 7, NsPerOp: 300}}
+	for _, size := range []int{1, 7, len(output)} {
+		var scanner benchmarkScanner
+		for piece := range slices.Chunk([]byte(output), size) {
+			_, _ = scanner.Write(piece)
+		}
+		if !slices.Equal(scanner.results, want) {
+			t.Errorf("in pieces of %d: %+v", size, scanner.results)
+		}
+	}
+}
+
+func TestFlag(t *testing.T) {
+	p := &Program{tool: &toolchain{goEnv: goEnv{GOFLAGS: `-race -mod=mod '-ldflags=-X a=b'`}}, flags: []string{"-mod=vendor"}}
+	for name, want := range map[string]string{"race": "true", "mod": "vendor", "ldflags": "-X a=b", "modfile": ""} {
+		if got := p.flag(name); got != want {
+			t.Errorf("-%s is %q, want %q", name, got, want)
+		}
+	}
+}
+
+func TestRunFlagsKeepTheUsersLinkerFlags(t *testing.T) {
+	for _, c := range []struct {
+		release, own, want string
+		anyLinkname        bool
+	}{
+		{"go1.26.8", "-X a=b", "-w -checklinkname=0 -X a=b", true},
+		{"go1.22.12", "", "-w", true},
+		{"go1.26.8", "all=-s", "all=-s", false},
+		{"go1.26.8", "-checklinkname=1", "-checklinkname=1", false},
+	} {
+		p := &Program{tool: &toolchain{goEnv: goEnv{GOVERSION: c.release}}, flags: []string{"-ldflags=" + c.own}}
+		if anyLinkname := p.addRunFlags(); anyLinkname != c.anyLinkname || p.flag("ldflags") != c.want {
+			t.Errorf("%+v: got %v and %q", c, anyLinkname, p.flag("ldflags"))
+		}
+	}
+}
+
+func TestOneBuildIsCapturedTwice(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "forever.go")
+	const source = "package main\n\nimport \"os\"\n\nfunc main() {\n\tfor os.Getenv(\"FAIL\") == \"\" {\n\t}\n\tos.Exit(4)\n}\n"
+	if err := os.WriteFile(file, []byte(source), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	p, err := Build(t.Context(), Target{Patterns: []string{file}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer p.Close()
+
+	signals := make(chan os.Signal, 1)
+	stopped, err := p.Capture(Run{Signals: signals, Progress: func(progress Progress) {
+		if !progress.Stopping && progress.CPU > 0 {
+			signals <- os.Interrupt
+		}
+	}})
+	if err != nil || stopped.Program.Failure != "" || len(stopped.Windows) == 0 || stopped.Program.Usage.CPU() <= 0 {
+		t.Errorf("interrupted: %+v, %v", stopped, err)
+	}
+	failed, err := p.Capture(Run{Env: []string{"FAIL=1"}, Duration: time.Hour})
+	if err != nil || failed.Program.Failure != "exit status 4" {
+		t.Errorf("failing: %+v, %v", failed, err)
+	}
+}
