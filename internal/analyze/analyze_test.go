@@ -71,12 +71,13 @@ func TestThinEvidenceIsNeverHealthy(t *testing.T) {
 		samples map[string]int64
 		want    report.Verdict
 	}{
-		"plenty of plain work":         {map[string]int64{computing: 500}, report.Healthy},
-		"a little plain work":          {map[string]int64{computing: 60}, report.InsufficientEvidence},
-		"no samples":                   {nil, report.InsufficientEvidence},
-		"a few samples, all contended": {map[string]int64{contended: 20}, report.InsufficientEvidence},
-		"enough to see a large cost":   {map[string]int64{contended: 50, computing: 10}, report.Taxed},
-		"a tax that needs a trace":     {map[string]int64{parked: 100, computing: 400}, report.InsufficientEvidence},
+		"plenty of plain work":          {map[string]int64{computing: 500}, report.Healthy},
+		"a little plain work":           {map[string]int64{computing: 60}, report.InsufficientEvidence},
+		"no samples":                    {nil, report.InsufficientEvidence},
+		"a few samples, all contended":  {map[string]int64{contended: 20}, report.InsufficientEvidence},
+		"enough to see a large cost":    {map[string]int64{contended: 50, computing: 10}, report.Taxed},
+		"a large tax that no rule fits": {map[string]int64{"sync.(*WaitGroup).Add main.add:4": 200, computing: 300}, report.InsufficientEvidence},
+		"a tax that needs a trace":      {map[string]int64{parked: 100, computing: 400}, report.InsufficientEvidence},
 	} {
 		r := mustAnalyze(t, profileOf(t, test.samples))
 		if r.Verdict != test.want {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/schedtax/schedtax/internal/capture"
 	"github.com/schedtax/schedtax/internal/report"
+	"github.com/schedtax/schedtax/internal/rules"
 	"github.com/schedtax/schedtax/internal/units"
 )
 
@@ -39,7 +40,7 @@ func (a *analysis) addVerdict() {
 	default:
 		a.Verdict = report.Healthy
 		if a.Tax.Share >= notableTax && len(a.Accepted) == 0 {
-			a.warn("no rule explains the tax of %s; that is usual where a program wakes for each request or tick, or where a network library passes requests between its goroutines, but do read the lines above",
+			a.warn("much of the %s tax is the price of waking up for each request or tick, or of a network library's own goroutines",
 				units.Percent(a.Tax.Share))
 		}
 	}
@@ -61,6 +62,8 @@ func (a *analysis) doubt() string {
 		return fmt.Sprintf("%s of CPU is in the scheduler, and without a trace it cannot be tied to a line", units.Percent(a.Tax.Unattributed))
 	case a.Tax.Unattributed >= maxUnattributed:
 		return fmt.Sprintf("%s of CPU is in the scheduler, and the traces did not see its cause", units.Percent(a.Tax.Unattributed))
+	case len(a.Accepted) == 0 && a.Tax.Share >= notableTax && rules.Unexplained(a.bill) >= notableTax:
+		return fmt.Sprintf("the tax is %s, but the traces do not show it to be any known kind of waste; the bill has its lines", units.Percent(a.Tax.Share))
 	case slices.ContainsFunc(a.borderline, func(f report.Finding) bool {
 		return f.Saving.High >= maxBorderline && a.bill.Samples < 2*samplesForHealthy
 	}):

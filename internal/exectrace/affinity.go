@@ -25,8 +25,7 @@ func (a *Affinity) Add(other Affinity) {
 
 // dequeued records g's wait for a P and the P that it got. A coroutine switch
 // has no edge, as it bypasses the run queues.
-func (t *tracker) dequeued(event *trace.Event, g *goroutine) {
-	on := event.Proc()
+func (t *tracker) dequeued(g *goroutine, on trace.ProcID, thread trace.ThreadID) {
 	p := t.proc(on)
 	if p == nil {
 		return
@@ -41,7 +40,7 @@ func (t *tracker) dequeued(event *trace.Event, g *goroutine) {
 		if g.proc != trace.NoProc {
 			a.Resumes++
 			a.OtherProc += oneIf(on != g.proc)
-			a.OtherThread += oneIf(event.Thread() != g.thread)
+			a.OtherThread += oneIf(thread != g.thread)
 			a.Followed += oneIf(on != g.proc && on == g.readiedOn)
 		}
 	}

@@ -6,6 +6,8 @@ import (
 
 	"github.com/schedtax/schedtax/internal/bill"
 	"github.com/schedtax/schedtax/internal/exectrace"
+	"github.com/schedtax/schedtax/internal/goruntime"
+	"github.com/schedtax/schedtax/internal/report"
 )
 
 // protocolPackages hand each request between goroutines of their own.
@@ -54,4 +56,17 @@ func polledByPackage(b *bill.Bill) map[string]int64 {
 		}
 	}
 	return polled
+}
+
+// Unexplained returns the tax that neither the network nor waking from idleness
+// accounts for. Much of that, with no finding, means that the rules missed something.
+func Unexplained(b *bill.Bill) float64 {
+	l := newLedger(b, nil)
+	expected := map[*bill.Entry]bool{}
+	for _, e := range l.entries {
+		expected[e] = e.Op == goruntime.Network || e.Op == goruntime.Syscall || l.isNetworkPlumbing(e)
+	}
+	return b.Share(func(c *bill.Charge) bool {
+		return c.Category == report.Scheduler && !expected[c.Entry] && !isSpinUp(c) && c.Pool != goruntime.Monitoring
+	})
 }
