@@ -58,7 +58,7 @@ func (f *field) judgeAlike(enough bool) (Verdict, *series, bool) {
 	if !enough || !both(func(e Estimate) bool { return math.Abs(e.Mean-1) <= notAlike }) {
 		return InsufficientEvidence, f.standard, false
 	}
-	return NoDifference, f.standard, both(func(e Estimate) bool { return e.within(tie) })
+	return NoDifference, f.fastEnough()[0], both(func(e Estimate) bool { return e.within(tie) })
 }
 
 func (f *field) every(holds func(*series) bool) bool {
@@ -69,15 +69,21 @@ func (f *field) differs(s *series) bool {
 	return s.ratio(f.standard, cpu).differs(negligible) || s.ratio(f.standard, wall).differs(min(negligible, f.maxSlowdown))
 }
 
+func by(read measure) func(a, b *series) int {
+	return func(a, b *series) int { return cmp.Compare(a.typical(read).Mean, b.typical(read).Mean) }
+}
+
+// fastEnough returns the values within the allowed slowdown of the fastest, lowest first.
+func (f *field) fastEnough() []*series {
+	fit := slices.DeleteFunc(f.running(), f.mayDoLessWork)
+	fastest := slices.MinFunc(fit, by(wall))
+	return slices.DeleteFunc(fit, func(s *series) bool { return s.ratio(fastest, wall).Mean > 1+f.maxSlowdown })
+}
+
 // cheapest returns the value with the least CPU among those that are fast
 // enough. The default keeps its place unless it is shown to be worse.
 func (f *field) cheapest() *series {
-	by := func(read measure) func(a, b *series) int {
-		return func(a, b *series) int { return cmp.Compare(a.typical(read).Mean, b.typical(read).Mean) }
-	}
-	fit := slices.DeleteFunc(f.running(), f.mayDoLessWork)
-	fastest := slices.MinFunc(fit, by(wall))
-	fit = slices.DeleteFunc(fit, func(s *series) bool { return s.ratio(fastest, wall).Mean > 1+f.maxSlowdown })
+	fit := f.fastEnough()
 	best := slices.MinFunc(fit, by(cpu))
 	if slices.Contains(fit, f.standard) && !best.ratio(f.standard, cpu).differs(negligible) {
 		return f.standard
@@ -91,8 +97,8 @@ func (f *field) beats(best, other *series) bool {
 	if other.retired || f.mayDoLessWork(other) {
 		return true
 	}
-	fastEnough := best.ratio(other, wall).High <= 1+f.maxSlowdown
-	return fastEnough && (f.tooSlow(other) || other.ratio(best, cpu).Low >= 1-tie)
+	keepsUp := best.ratio(other, wall).High <= 1+f.maxSlowdown
+	return keepsUp && (f.tooSlow(other) || other.ratio(best, cpu).Low >= 1-tie)
 }
 
 func (f *field) tooSlow(s *series) bool {
@@ -125,5 +131,5 @@ func (f *field) mayDoLessWork(s *series) bool {
 		return false
 	}
 	capacity := float64(s.procs) * s.typical(wall).Mean
-	return s.typical(cpu).Mean >= saturation*capacity && f.standard.typical(cpu).Mean > capacity
+	return s.typical(cpu).Mean >= saturation*capacity && f.standard.typical(cpu).Mean > (1+tie)*capacity
 }

@@ -14,8 +14,9 @@ type Verdict string
 const (
 	// Best means that the value matters, and Recommended is the one to use.
 	Best Verdict = "best"
-	// NoDifference and InsufficientEvidence both recommend the default.
-	NoDifference         Verdict = "no-difference"
+	// NoDifference recommends the fewest Ps that do as well as the default.
+	NoDifference Verdict = "no-difference"
+	// InsufficientEvidence recommends the default.
 	InsufficientEvidence Verdict = "insufficient-evidence"
 	// Overridden means that the program sets GOMAXPROCS itself.
 	Overridden Verdict = "overridden"

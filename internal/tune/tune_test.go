@@ -62,7 +62,7 @@ func TestRecommendations(t *testing.T) {
 		"cheaper, but too slow": {model{1: {1, 1.2}, 2: {2, 1}}, 0.02, Best, 2},
 		"a little slower":       {model{1: {1, 1.02}, 2: {2, 1}}, 0.005, Best, 1},
 		"scales to four":        {model{1: {4, 4}, 2: {4, 2}, 4: {4.2, 1.1}, 8: {7, 1.2}}, 0.02, Best, 4},
-		"serial":                {model{1: {1, 1}, 2: {1, 1}}, 0.005, NoDifference, 2},
+		"serial":                {model{1: {1, 1}, 2: {1, 1}}, 0.005, NoDifference, 1},
 		"paced and idle":        {model{1: {0.5, 3}, 2: {1, 3}}, 0.001, Best, 1},
 		"cut off by a clock":    {model{1: {2.9, 3}, 2: {5.5, 3}}, 0.001, Best, 2},
 	} {

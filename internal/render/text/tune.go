@@ -36,9 +36,9 @@ func tuneOutcome(r *tune.Result) string {
 		return fmt.Sprintf("not enough evidence to tell; keep GOMAXPROCS=%d for now", r.Recommended)
 	case tune.NoDifference:
 		if r.Clear {
-			return fmt.Sprintf("GOMAXPROCS makes no difference; keep it at %d", r.Recommended)
+			return fmt.Sprintf("GOMAXPROCS makes no difference; %d is enough for this work", r.Recommended)
 		}
-		return fmt.Sprintf("GOMAXPROCS makes no difference that shows above the noise; keep it at %d", r.Recommended)
+		return fmt.Sprintf("GOMAXPROCS makes no difference that shows above the noise; %d seems enough for this work", r.Recommended)
 	}
 	hedge := ""
 	if !r.Clear {
