@@ -102,8 +102,8 @@ func TestWhatHoldsTheProgramUp(t *testing.T) {
 		idle time.Duration
 		want string
 	}{
-		{stackAt(20, read), 900 * ms, "no goroutine ran for 90% of the time until the network answered (mainly at app/main.go:20); " +
-			"it is inferred that the work waits on a server or other peer, so more goroutines for the computation will not help"},
+		{stackAt(20, read), 900 * ms, "no goroutine ran for 90% of the time until a socket or pipe was ready (mainly at app/main.go:20); " +
+			"it is inferred that the work waits on a server or another process, so more goroutines for the computation will not help"},
 		// With no line of the user's on the stack, the go statement stands in.
 		{stackAt(0, read, "net/http.(*conn).serve"), 900 * ms, "no goroutine ran for 90% of the time until a request came (mainly at app/main.go:5); " +
 			"it is inferred that the server is short of load, not of goroutines"},

@@ -93,7 +93,7 @@ func (t *teller) sayHeldUp() (text string, notable bool) {
 	case c.Cause == network && t.idleForRequests >= c.IdleShare/2:
 		return idle + " until a request came" + where + "; it is inferred that the server is short of load, not of goroutines", true
 	case c.Cause == network:
-		return idle + " until the network answered" + where + "; it is inferred that the work waits on a server or other peer, so more goroutines for the computation will not help", true
+		return idle + " until a socket or pipe was ready" + where + "; it is inferred that the work waits on a server or another process, so more goroutines for the computation will not help", true
 	case c.Cause == syscall:
 		return idle + " until a system call or C call returned" + where, true
 	case c.Cause == timer:
