@@ -2,7 +2,7 @@ package inject
 
 import "time"
 
-// AgentCountersOnly, in place of a time to capture, turns profiles and traces off.
+// AgentCountersOnly turns profiles and traces off, given in place of a time to capture.
 const AgentCountersOnly time.Duration = -1
 
 // count keeps the last reading fresh, since a signal may end the program with
