@@ -26,9 +26,10 @@ func (f Frame) Package() string {
 	return strings.ReplaceAll(name, "%2e", ".")
 }
 
-// Unshaped drops the type arguments from a function's name. Profiles spell
-// them out and traces do not, and the two must agree.
-func Unshaped(name string) string {
+// Canonical makes profiles and traces agree on a function's name. Only profiles
+// spell out type arguments, and only traces name a method value's wrapper.
+func Canonical(name string) string {
+	name = strings.TrimSuffix(name, "-fm")
 	open, end := strings.IndexByte(name, '['), strings.LastIndexByte(name, ']')
 	if open < 0 || end < open {
 		return name

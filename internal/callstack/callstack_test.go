@@ -17,7 +17,7 @@ func TestPackage(t *testing.T) {
 
 func TestProfilesAndTracesNameGenericsAlike(t *testing.T) {
 	inProfile, inTrace := "p.(*Queue[go.shape.[]int]).Put.func1", "p.(*Queue[...]).Put.func1"
-	if Unshaped(inProfile) != inTrace || Unshaped(inTrace) != inTrace {
-		t.Errorf("got %s and %s", Unshaped(inProfile), Unshaped(inTrace))
+	if Canonical(inProfile) != inTrace || Canonical(inTrace) != inTrace {
+		t.Errorf("got %s and %s", Canonical(inProfile), Canonical(inTrace))
 	}
 }

@@ -31,6 +31,8 @@ func findGoroutineLeaks(l *ledger) {
 		})
 		starts := g.only(goruntime.Go)
 		g = l.withLoop(g.except(goruntime.Go))
+		// Whoever feeds them pays for each as well.
+		g = l.with(g, func(e *bill.Entry) bool { return 2*l.links[e].partners[seed] > l.links[e].events })
 		f := newFinding(GoroutineLeak, seed.Site, "goroutines that wait here never end, and ever more of them keep waking")
 		if len(starts) > 0 && !starts[0].User.IsZero() {
 			f.Site, f.Headline = starts[0].Site, "goroutines started here never end, and ever more of them keep waking"

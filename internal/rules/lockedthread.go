@@ -10,7 +10,7 @@ import (
 )
 
 func findLockedThreads(l *ledger) {
-	for seed := range l.seeds() {
+	for seed := range l.costly() {
 		handOver, _ := filter(seed.Charges, func(c *bill.Charge) bool { return c.Pool == goruntime.LockedThreads })
 		if l.sum(handOver) < max(l.cost(seed)/10, 2*seedShare) {
 			continue
@@ -19,8 +19,12 @@ func findLockedThreads(l *ledger) {
 		if slices.Contains(handOffOps, seed.Op) {
 			g = l.handOffGroup(g)
 		}
+		// Every wait of a locked goroutine pays, whatever it waits for.
+		g = l.with(g, func(e *bill.Entry) bool {
+			return l.inStep(seed, e) && 4*group{e}.waits().Pinned > group{e}.waits().Count
+		})
 		pinned := g.waits()
-		f := newFinding(LockedThread, l.lead(g, handOffOps...).Site, "each wake-up here switches OS threads, because a goroutine is locked to its thread")
+		f := newFinding(LockedThread, l.leadLocked(g, seed).Site, "each wake-up here switches OS threads, because a goroutine is locked to its thread")
 		f.measured("%s; median run time %s", l.seen(pinned.Pinned, "switches to a goroutine's own thread"), units.Duration(pinned.Run.Median()))
 		f.BatchSize = batchSize(pinned.Run.Median())
 		f.Remedy = "drop runtime.LockOSThread if nothing needs it; else hand the locked goroutine about " + units.Count(int64(f.BatchSize)) + " calls at a time"
@@ -47,4 +51,13 @@ func (l *ledger) starterOf(e *bill.Entry) callstack.Frame {
 		return callstack.Frame{}
 	}
 	return l.Owners.NearestUser(e.Waits[0].Family.Creator.Frames)
+}
+
+// leadLocked keeps to the dearest line where the waits are a library's, since
+// its other lines are incidental.
+func (l *ledger) leadLocked(g group, dearest *bill.Entry) *bill.Entry {
+	if l.isNetworkPlumbing(dearest) {
+		return dearest
+	}
+	return l.lead(g, handOffOps...)
 }

@@ -25,7 +25,7 @@ func (l *ledger) isNetworkPlumbing(e *bill.Entry) bool {
 			origin = e.Stack[i]
 		}
 	}
-	if origin.IsZero() || l.Owners.Of(origin).User {
+	if origin.IsZero() || l.Owners.Of(origin).User || e.Op == goruntime.TimerArm && l.userSetsDeadline(e) {
 		return false
 	}
 	pkg := origin.Package()
@@ -35,6 +35,12 @@ func (l *ledger) isNetworkPlumbing(e *bill.Entry) bool {
 	}
 	// Any other client shows itself by waiting on the network as often.
 	return l.polled[pkg] > 0 && 10*l.polled[pkg] >= l.links[e].events
+}
+
+// userSetsDeadline reports whether the user's own call is what asks for a deadline.
+func (l *ledger) userSetsDeadline(e *bill.Entry) bool {
+	i := slices.Index(e.Stack, e.User)
+	return i > 0 && strings.HasSuffix(e.Stack[i-1].Func, "Deadline")
 }
 
 // polledByPackage counts network waits by the packages between them and the user's code.

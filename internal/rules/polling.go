@@ -108,6 +108,9 @@ func (l *ledger) concludePolling(seed *bill.Entry, ticks *exectrace.Stats) {
 	f.note("a trace shows how briefly they run, not what they do; if each wake-up is useful, do more in each at a slower tick")
 	f.Remedy = stopPolling
 	p.remove(l.work(func(c *bill.Charge) bool { return l.runs(group{seed}, c.Goroutine) }), most.times(l.emptyPart(seed, ticks)))
+	if seed.Op == goruntime.Network { // the read that found nothing is a system call
+		p.remove(l.work(func(c *bill.Charge) bool { return l.Owners.NearestUser(c.Stack) == seed.User }), most)
+	}
 	l.conclude(f, g, p)
 }
 

@@ -51,7 +51,7 @@ func findOversubscription(l *ledger) {
 	p.remove(l.work(hasDetail(goruntime.OnRuntimeLock)), nearlyAll)
 	p.remove(l.charges(report.Scheduler, nil), fraction{0, 0.3, 0.6}.times(excess))
 	// Every cycle stops and starts every P, and flushes each one's caches.
-	p.remove(l.charges(report.GC, nil), fraction{0.5, 0.8, 0.95}.times(excess*excess))
+	p.remove(l.charges(report.GC, nil), fraction{0.6, 0.9, 1}.times(excess*excess))
 	if voluntary, involuntary := l.threadSwitches(); voluntary+involuntary > 0 {
 		hidden := float64(voluntary+involuntary) * float64(crowdedSwitch) / float64(l.CPU)
 		p.remove(l.work(nil), fraction{0.3, 1, 1.7}.times(excess*min(hidden, 0.3)))

@@ -131,6 +131,20 @@ var cases = []struct {
 		s.CPU(50, ".stoplockedm "+parking).CPU(50, work)
 		s.Saw(events{At: ".chanrecv1 main.render:20", By: ".chansend1 main.call:10", Run: tiny, Stats: stats{Count: 20_000, Pinned: 20_000}})
 	}, "locked-thread:20"},
+	{"a locked thread that calls net/http", func(s *scene) {
+		s.CPU(50, ".stoplockedm "+parking).CPU(50, work)
+		s.Saw(events{At: ".selectgo net/http.roundTrip:5 main.probe:20", By: ".chansend1 net/http.readLoop:6", Run: tiny, Stats: stats{Count: 20_000, Pinned: 20_000}})
+	}, "locked-thread:20"},
+	{"a deadline that the user sets through net/http", func(s *scene) {
+		s.CPU(30, "internal/poll.setDeadlineImpl net.(*conn).SetWriteDeadline:4 net/http.(*ResponseController).SetWriteDeadline:5 main.stream:20").CPU(70, work)
+	}, "timer-churn:20"},
+	{"a deadline that net/http sets itself", func(s *scene) {
+		s.CPU(30, "internal/poll.setDeadlineImpl net.(*conn).SetWriteDeadline:4 net/http.(*conn).serve:5").CPU(70, work)
+	}, ""},
+	{"a timer that sets itself again", func(s *scene) {
+		s.CPU(40, timers).CPU(10, "time.AfterFunc main.watch:30").CPU(50, work)
+		s.Saw(events{Kind: exectrace.Created, Entry: "main.watch", Run: tiny, Stats: stats{Count: 20_000}})
+	}, "polling:30"},
 	{"deep calls on fresh goroutines", func(s *scene) {
 		spawn(s, "main.main:30", tiny).CPU(45, ".copystack .newstack main.walk:70 main.job:69").CPU(30, work)
 	}, "stack-growth:30"},

@@ -14,6 +14,8 @@ import (
 const (
 	// threadSwitch is a typical price for a thread to sleep and be woken.
 	threadSwitch = 3 * time.Microsecond
+	// After a sleep this long the core has gone idle, and the switch costs double.
+	coldSleep = 100 * time.Microsecond
 	// A call that blocks for longer than this is a wait, not churn.
 	shortCall = 5 * time.Millisecond
 )
@@ -50,6 +52,9 @@ func findSyscallChurn(l *ledger) {
 		// Only as many switches as there were slow calls can be these calls' doing.
 		slept := min(float64(switches), 2*float64(calls.Count)*l.wall.Seconds()/l.traced.Seconds())
 		hidden := slept * float64(threadSwitch) / float64(l.CPU)
+		if calls.Run.Median() > coldSleep {
+			hidden *= 2
+		}
 		p.remove(inKernel, fraction{0.7, 1, 1.3}.times(hidden/l.sum(inKernel)).atMost(fraction{0.5, 0.7, 0.9}))
 		// Threads that sleep this often are undersampled, and the rest of their cost lands on the work.
 		if rest, work := hidden-0.7*l.sum(inKernel), l.work(nil); rest > 0 {

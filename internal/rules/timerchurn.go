@@ -16,6 +16,12 @@ const separateHandOffs = 2
 
 func findTimerChurn(l *ledger) {
 	for seed := range l.seeds(goruntime.TimerArm) {
+		// A library that starts a goroutine and a timer for each call has one fault.
+		if len(l.with(nil, func(e *bill.Entry) bool {
+			return e.Op == goruntime.Go && !e.Origin.IsZero() && sameFunction(seed, e) && l.cost(e) > l.cost(seed)/5
+		})) > 0 {
+			continue
+		}
 		timers := l.grow(group{seed}, func(member, other *bill.Entry) bool {
 			return (other.Op == goruntime.TimerArm || other.Op == goruntime.TimerStop) && (sameFunction(member, other) || sameLine(member, other))
 		})

@@ -133,5 +133,6 @@ func (l *ledger) concludeLeak(g group, site bill.Site, timers *bill.TimerSite) {
 	p.remove(l.charges(report.GC, nil), fraction{0.3, 0.7, 0.95}.times(retained))
 	// All allocation is faster from a small heap that stays in cache.
 	p.remove(l.work(hasDetail(goruntime.Allocating)), fraction{0, 0.35, 0.6}.times(retained))
+	p.removeColdness(g.except(goruntime.TimerArm), func(name string) bool { return l.runs(arming, name) })
 	l.conclude(f, g, p)
 }

@@ -108,6 +108,9 @@ func (l *ledger) jobGroup(j jobs) group {
 			return insideJobs(e) && l.cost(e) < startCost
 		}
 		beside := slices.ContainsFunc(j.starts, func(start *bill.Entry) bool { return sameFunction(start, e) || sameLine(start, e) })
+		if e.Op == goruntime.TimerArm || e.Op == goruntime.TimerStop {
+			return beside && !e.Origin.IsZero()
+		}
 		return joins(e) && (insideJobs(e) || beside && l.links[e].events <= maxWaitsPerJob*j.created)
 	})
 	members := slices.Clone(g)
