@@ -3,6 +3,7 @@ package diff
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -151,7 +152,10 @@ func (c *comparison) warnOfEvidence() {
 			c.warn("the evidence in %s is thin: %s", side.Name, side.Doubt)
 		}
 	}
-	if min(c.Before.Runs, c.After.Runs) == 1 {
+	switch runs := min(c.Before.Runs, c.After.Runs); {
+	case runs > 1 && runs < rankTestRuns && c.Saving != nil && !c.Saving.Significant && math.Abs(c.Saving.Share) > loneTimeNoise:
+		c.warn("CPU differs by %s, but %d runs are too few to tell that from noise; take %d or more a side", units.Percent(math.Abs(c.Saving.Share)), runs, rankTestRuns)
+	case runs == 1:
 		c.warn("one run cannot show how much runs vary; give a folder of %d or more a side for a test of significance", rankTestRuns)
 	}
 }

@@ -194,6 +194,12 @@ func TestNoiseIsRarelyAChangeAndAChangeIsFound(t *testing.T) {
 	}
 }
 
+func TestALargeChangeInTooFewRunsAsksForMore(t *testing.T) {
+	if r := Compare(side(run(6, 0.1), run(8, 0.1)), side(run(4, 0.1), run(5, 0.1))); r.Saving.Significant || !warns(r, "2 runs are too few") {
+		t.Errorf("got %+v, %q", r.Saving, r.Warnings)
+	}
+}
+
 func TestAFindingInFewRunsIsLeftOut(t *testing.T) {
 	clean := side(run(5, 0.1), run(5.1, 0.1), run(5.2, 0.1))
 	if r := Compare(clean, side(run(5, 0.1), run(5.1, 0.2, chatty(0.12)), run(5.2, 0.1))); len(r.Findings) != 0 {

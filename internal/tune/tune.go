@@ -14,6 +14,10 @@ import (
 const (
 	// Past this many rounds, the intervals hardly narrow.
 	maxRounds = 40
+	// A busy neighbour can sway a few short rounds alike, so nothing is decided
+	// before this many rounds or this much time.
+	steadyRounds = 10
+	steadyTime   = 15 * time.Second
 	// Below a value that is this many times slower than it may be, none is tried.
 	hopeless = 2.5
 	// In a shorter run, start-up is much of what is measured.
@@ -77,7 +81,8 @@ func Run(ctx context.Context, plan Plan) (*Result, error) {
 		t.warn("only one CPU can be used here, so nothing was run; name values with --procs to try them anyway")
 		return t.result, nil
 	}
-	deadline := time.Now().Add(plan.Budget)
+	start := time.Now()
+	deadline := start.Add(plan.Budget)
 	timed, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	for took := time.Duration(0); t.rounds() < maxRounds && took < time.Until(deadline); {
@@ -90,11 +95,14 @@ func Run(ctx context.Context, plan Plan) (*Result, error) {
 		if t.result.Verdict == Overridden {
 			return t.result, nil
 		}
+		took = time.Since(began)
+		if t.rounds() < steadyRounds && time.Since(start) < steadyTime {
+			continue
+		}
 		if _, _, settled := t.judge(); settled {
 			break
 		}
 		t.retireSlow()
-		took = time.Since(began)
 	}
 	switch {
 	case t.rounds() > 0:

@@ -86,6 +86,21 @@ func TestAClearAnswerStopsEarlyAndRoundsAlternate(t *testing.T) {
 	}
 }
 
+func TestABriefDisturbanceDoesNotDecide(t *testing.T) {
+	plan, disturbed := model{1: {0.5, 0.5}, 2: {0.8, 0.7}}.plan(fixedRand(), 0.01), 0
+	undisturbed := plan.Measure
+	plan.Measure = func(ctx context.Context, procs int) (Sample, error) {
+		if procs == 1 && disturbed < minRounds {
+			disturbed++
+			return Sample{CPU: time.Second, Wall: time.Second}, nil
+		}
+		return undisturbed(ctx, procs)
+	}
+	if r, _ := simulate(t, plan); r.Recommended != 1 {
+		t.Errorf("got %+v", r)
+	}
+}
+
 func TestMaxSlowdownTradesTimeForCPU(t *testing.T) {
 	plan := model{1: {1, 1.2}, 2: {2, 1}}.plan(fixedRand(), 0.01)
 	plan.MaxSlowdown = 0.5
