@@ -68,9 +68,10 @@ func (l *ledger) predictFewerTimers(f *Finding, lead *bill.Entry, timers, waits 
 		selectPart = most
 	case via == "time.After" || via == "time.NewTimer":
 		f.Remedy = "make one timer outside the loop and Reset it; to save more, try the channel first and set the timer only when you must wait"
-		p.remove(arming, fraction{0.4, 0.7, 1})
-		p.remove(onTimer, fraction{0, 0.4, 1})
-		p.remove(selecting, fraction{0, 0.2, 0.7})
+		// Reset still arms the timer, and the select still looks at it.
+		p.remove(arming, fraction{0.3, 0.55, 1})
+		p.remove(onTimer, fraction{0, 0.2, 1})
+		p.remove(selecting, fraction{0, 0.05, 0.6})
 		return p
 	case strings.HasPrefix(via, "context."):
 		f.Remedy = "set one deadline for a batch of items or for the whole call, not one for each item"
