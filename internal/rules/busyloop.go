@@ -55,9 +55,7 @@ func findBusyLoops(l *ledger) {
 
 // isSpinning reports whether a channel operation burns CPU with no traffic to show for it.
 func (l *ledger) isSpinning(e *bill.Entry) bool {
-	blocking, running := filter(e.Charges, func(c *bill.Charge) bool {
-		return c.Flow != nil || c.Has(goruntime.Blocking|goruntime.WakingThread)
-	})
+	blocking, running := filter(e.Charges, blocks)
 	otherEnds := l.with(nil, func(other *bill.Entry) bool {
 		if other == e || !other.Op.IsChannel() {
 			return false

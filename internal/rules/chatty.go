@@ -22,10 +22,8 @@ const (
 	batchWork = 150 * time.Microsecond
 	// plainHandOff is a typical send and receive that do not block.
 	plainHandOff = 60 * time.Nanosecond
-	// A channel that no second goroutine ever waits on is only a slow queue. It
-	// is a finding when it costs this much.
-	slowQueueShare = 0.2
-	strayWakes     = 5
+	// Fewer wake-ups than this are not a pattern.
+	strayWakes = 5
 	// selectExcess is the part of a select's cost that a plain operation would not have.
 	selectExcess = 0.6
 )
@@ -64,7 +62,10 @@ func (l *ledger) handOffGroup(g group) group {
 		if !slices.Contains(handOffOps, other.Op) && other.Op != goruntime.WaitGroup || l.isNetworkPlumbing(other) || isTimerDriven(other) {
 			return false
 		}
-		return l.wakeEachOther(member, other) || sameFunction(member, other) || sameLine(member, other) || l.inStep(member, other)
+		// A buffer that is filled and then drained wakes nobody.
+		unseen := l.links[member].events+l.links[other].events < strayWakes && (member.Op == goruntime.Send) != (other.Op == goruntime.Send) &&
+			min(member.Share(), other.Share()) > max(member.Share(), other.Share())/lopsided
+		return unseen || l.wakeEachOther(member, other) || sameFunction(member, other) || sameLine(member, other) || l.inStep(member, other)
 	})
 	// A queue's own lock is part of the hand-off.
 	guarded := slices.DeleteFunc(slices.Clone(g), func(e *bill.Entry) bool { return e.Op.IsChannel() && e.Origin.IsZero() })
@@ -85,6 +86,8 @@ type handOffs struct {
 	woken *exectrace.Stats
 	// paced is set when timers, not other goroutines, end most of the waits.
 	paced bool
+	// alone is set when all the operations are in goroutines of one function.
+	alone bool
 	// blocking, selecting and plain split the group's cost.
 	blocking, selecting, plain float64
 	// work is the work for each item. It is counted if most items cause a wake-up.
@@ -95,9 +98,11 @@ type handOffs struct {
 func (l *ledger) handOffsOf(g group) handOffs {
 	h := handOffs{l: l, woken: g.waits(exectrace.Woken)}
 	h.paced = 2*g.ticks().Count > g.waits().Count
-	for _, c := range g.charges() {
+	charges := g.charges()
+	h.alone = !slices.ContainsFunc(charges, func(c *bill.Charge) bool { return c.Goroutine != charges[0].Goroutine })
+	for _, c := range charges {
 		switch share := l.left(c); {
-		case c.Flow != nil || c.Has(goruntime.Blocking|goruntime.WakingThread):
+		case blocks(c):
 			h.blocking += share
 		case c.Op == goruntime.Select:
 			h.selecting += share * selectExcess
@@ -124,8 +129,8 @@ func (h handOffs) isChatty() bool {
 	switch {
 	case h.paced:
 		return false
-	case h.woken.Count < strayWakes && h.l.hasTraces():
-		return h.plain+h.selecting >= slowQueueShare
+	case h.woken.Count < strayWakes && h.alone && h.blocking < h.plain/4:
+		return false // a goroutine's own queue hands nothing over
 	case h.counted:
 		return h.work < tinyItem
 	}

@@ -204,6 +204,11 @@ func filter(charges []*bill.Charge, match func(*bill.Charge) bool) (matching, re
 	return matching, rest
 }
 
+// blocks reports whether a charge comes of parking or readying a goroutine.
+func blocks(c *bill.Charge) bool {
+	return c.Flow != nil || c.Has(goruntime.Blocking|goruntime.WakingThread)
+}
+
 func hasDetail(flags goruntime.Detail) func(*bill.Charge) bool {
 	return func(c *bill.Charge) bool { return c.Has(flags) }
 }

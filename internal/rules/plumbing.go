@@ -64,13 +64,14 @@ func polledByPackage(b *bill.Bill) map[string]int64 {
 	return polled
 }
 
-// Unexplained returns the tax that neither the network nor waking from idleness
-// accounts for. Much of that, with no finding, means that the rules missed something.
+// Unexplained returns the tax that is not the network's, an idle process's waking,
+// or a channel that never blocks. Much of that, with no finding, means that the rules missed something.
 func Unexplained(b *bill.Bill) float64 {
 	l := newLedger(b, nil)
 	expected := map[*bill.Entry]bool{}
 	for _, e := range l.entries {
-		expected[e] = e.Op == goruntime.Network || e.Op == goruntime.Syscall || l.isNetworkPlumbing(e)
+		expected[e] = e.Op == goruntime.Network || e.Op == goruntime.Syscall || l.isNetworkPlumbing(e) ||
+			e.Op.IsChannel() && !slices.ContainsFunc(e.Charges, blocks)
 	}
 	return b.Share(func(c *bill.Charge) bool {
 		return c.Category == report.Scheduler && !expected[c.Entry] && !isSpinUp(c) && c.Pool != goruntime.Monitoring

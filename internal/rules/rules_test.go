@@ -79,6 +79,12 @@ var cases = []struct {
 }{
 	{"both ends of a channel are one finding", func(s *scene) { handOff(s, tiny).CPU(50, work) }, "chatty-channel:10"},
 	{"coarse items are worth their hand-off", func(s *scene) { handOff(s, coarse).CPU(50, work) }, ""},
+	{"a buffer filled by one goroutine and drained by others", func(s *scene) {
+		s.CPU(10, ".chansend1 main.main:10").CPU(30, ".chanrecv2 main.worker:20").CPU(60, work)
+	}, "chatty-channel:10"},
+	{"a goroutine's own queue", func(s *scene) {
+		s.CPU(15, ".chansend1 main.main:10").CPU(15, ".chanrecv2 main.main:20").CPU(70, work)
+	}, ""},
 	{"a goroutine for each tiny job", func(s *scene) { spawn(s, "main.main:30", tiny).CPU(75, work) }, "tiny-goroutines:30"},
 	{"a goroutine for each coarse job", func(s *scene) { spawn(s, "main.main:30", coarse).CPU(75, work) }, ""},
 	{"a library starts them", func(s *scene) { spawn(s, "example.com/each.Go:5 main.main:30", tiny).CPU(75, work) }, "tiny-goroutines:30"},

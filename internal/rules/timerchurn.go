@@ -53,7 +53,7 @@ func (l *ledger) predictFewerTimers(f *Finding, lead *bill.Entry, timers, waits 
 	onTimer, selecting := filter(waits.charges(), func(c *bill.Charge) bool {
 		return c.Has(goruntime.OnTimer) || c.Flow != nil && c.Flow.Kind == exectrace.Timer && c.Flow.Run.Mean() < tinyItem
 	})
-	selecting, _ = filter(selecting, func(c *bill.Charge) bool { return c.Flow == nil && !c.Has(goruntime.Blocking|goruntime.WakingThread) })
+	_, selecting = filter(selecting, blocks)
 	p.remove(allocating, nearlyAll)
 	p.removeGC(func(at, user callstack.Frame, op goruntime.Op) bool {
 		return op == goruntime.TimerArm && timers.atLines(at, user, op)

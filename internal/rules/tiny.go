@@ -21,7 +21,7 @@ const (
 func findTinyGoroutines(l *ledger) {
 	for seed := range l.seeds(goruntime.Go) {
 		j := l.jobsOf(seed)
-		if l.hasTraces() && (j.created == 0 || j.life.Median() > tinyJob || j.waits > maxWaitsPerJob*j.created) {
+		if l.hasTraces() && !j.areTiny() {
 			continue
 		}
 		g := l.jobGroup(j)
@@ -55,6 +55,11 @@ type jobs struct {
 	// waits counts how often they blocked.
 	created, waits int64
 	life           exectrace.Histogram
+}
+
+// areTiny is false for goroutines that mostly outlive the trace, however little they have run.
+func (j jobs) areTiny() bool {
+	return 20*j.life.Count > j.created && j.life.Median() <= tinyJob && j.waits <= maxWaitsPerJob*j.created
 }
 
 // jobsOf gathers the go statements that run for the same items as the seed.
