@@ -50,7 +50,9 @@ var (
 		{"exit_hook.go", "internal/runtime/exithook/hooks.go", "func Add(h Hook)"},
 		{"exit_linkname.go", "runtime/exithook.go", "func addExitHook(f func(), runOnNonZeroExit bool)"},
 	}
+	// The glue for timers needs both of these.
 	timersVariant = variant{"timers_linkname.go", "runtime/time.go", "func timeSleepUntil() int64"}
+	sleepVariant  = variant{"timers_linkname.go", "runtime/lock_sema.go", "func notetsleepg(n *note, ns int64) bool"}
 )
 
 func (v variant) fits(goroot string) bool {
@@ -68,7 +70,7 @@ type Overlay struct {
 }
 
 // NewOverlay fits the agent to goroot. If the linker will allow any linkname,
-// the agent can also let the runtime report a deadlock.
+// the agent can also sleep without a timer, and let the runtime report a deadlock.
 func NewOverlay(goroot string, anyLinkname bool) (*Overlay, error) {
 	o := &Overlay{Files: map[string][]byte{}}
 	dirOf := func(pkg string) string { return filepath.Join(goroot, "src", "runtime", pkg) }
@@ -81,7 +83,7 @@ func NewOverlay(goroot string, anyLinkname bool) (*Overlay, error) {
 	if i := slices.IndexFunc(exitVariants, func(v variant) bool { return v.fits(goroot) }); i >= 0 {
 		exit, o.SeesExit = exitVariants[i].glue, true
 	}
-	if anyLinkname && timersVariant.fits(goroot) {
+	if anyLinkname && timersVariant.fits(goroot) && sleepVariant.fits(goroot) {
 		timers = timersVariant.glue
 	}
 	core, err := fs.Glob(sources, "inject/*.go")

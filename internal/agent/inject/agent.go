@@ -33,6 +33,9 @@ type AgentRuntime struct {
 	StopProfile  func()
 	// TimersPending reports whether any timer of the process may yet fire.
 	TimersPending func() bool
+	// Sleep waits without a timer. While any timer is pending the scheduler reads
+	// the clock at every switch, which costs a chatty program a tenth of its CPU.
+	Sleep func(time.Duration)
 }
 
 // An Agent records windows of evidence into a spool folder.
@@ -133,11 +136,28 @@ func (a *Agent) awaitWindowEnd() {
 	if a.deadline > 0 {
 		length = min(length, a.deadline-now)
 	}
-	timer := time.NewTimer(length)
+	for end := now + length; now < end; now = a.spool.now() {
+		if a.nap(min(end-now, agentReadEvery), full) {
+			return
+		}
+		a.nudgeProfile()
+	}
+}
+
+// nap reports whether the trace filled. A tracer has timers of its own, so
+// one more costs nothing then.
+func (a *Agent) nap(d time.Duration, full <-chan struct{}) bool {
+	if full == nil {
+		a.rt.Sleep(d)
+		return false
+	}
+	timer := time.NewTimer(d)
 	defer timer.Stop()
 	select {
 	case <-full:
+		return true
 	case <-timer.C:
+		return false
 	}
 }
 

@@ -6,9 +6,9 @@ import (
 	"time"
 )
 
-// The runtime reports "all goroutines are asleep" only when no timer is
-// pending, and the agent and the tracer always have one. So between windows,
-// when theirs are stopped, the agent looks for a deadlock itself. If it finds
+// The runtime reports "all goroutines are asleep" only when nothing can wake,
+// and the agent always can. So between windows, when the tracer's timers are
+// stopped, the agent looks for a deadlock itself. If it finds
 // one it ends the capture, and the runtime then reports as it would alone.
 type agentDeadlockCheck struct {
 	timersPending func() bool

@@ -21,6 +21,7 @@ func agentProfileRate() int {
 type agentProfile struct {
 	window  *agentWindow
 	build   func(cpu time.Duration)
+	nudged  chan struct{}
 	stopped chan struct{}
 	drained chan struct{}
 }
@@ -34,17 +35,14 @@ func (a *Agent) startProfile() {
 		return
 	}
 	add, build := a.rt.NewProfile(window)
-	p := &agentProfile{window, build, make(chan struct{}), make(chan struct{})}
+	p := &agentProfile{window, build, make(chan struct{}, 1), make(chan struct{}), make(chan struct{})}
 	runtime.SetCPUProfileRate(agentProfileRate())
 	a.profile = p
 	a.rt.Spawn(func() {
 		defer close(p.drained)
-		// Reading at leisure keeps the samples from waking a thread each.
-		pause := time.NewTicker(200 * time.Millisecond)
-		defer pause.Stop()
 		for eof := false; !eof; {
 			select {
-			case <-pause.C:
+			case <-p.nudged:
 			case <-p.stopped:
 			}
 			data, tags, last := a.rt.ReadProfile()
@@ -52,6 +50,21 @@ func (a *Agent) startProfile() {
 			eof = last
 		}
 	})
+}
+
+// Reading at leisure keeps the samples from waking a thread each.
+const agentReadEvery = 200 * time.Millisecond
+
+// nudgeProfile has the samples so far read.
+func (a *Agent) nudgeProfile() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.profile != nil {
+		select {
+		case a.profile.nudged <- struct{}{}:
+		default:
+		}
+	}
 }
 
 // stopProfile frees the profiler at once, and returns the slow part, which
