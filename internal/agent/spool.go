@@ -22,7 +22,7 @@ type limit struct {
 // The bytes of trace are few enough to be read in under a second.
 var limits = map[capture.Kind]limit{
 	capture.CPUProfile:  {120, 32 << 20},
-	capture.Trace:       {60, 32 << 20},
+	capture.Trace:       {60, 16 << 20},
 	capture.HeapProfile: {12, 16 << 20},
 }
 

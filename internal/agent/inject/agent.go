@@ -34,7 +34,7 @@ type AgentRuntime struct {
 	// TimersPending reports whether any timer of the process may yet fire.
 	TimersPending func() bool
 	// Sleep waits without a timer. While any timer is pending the scheduler reads
-	// the clock at every switch, which costs a chatty program a tenth of its CPU.
+	// the clock at every switch, which costs a chatty program 5% of its CPU.
 	Sleep func(time.Duration)
 }
 
@@ -76,12 +76,12 @@ func AgentStart(rt AgentRuntime) *Agent {
 	return a
 }
 
-// Tracing costs about 15 ns of CPU a byte, so this allowance keeps it near 3%
+// Tracing costs up to 30 ns of CPU a byte, so this allowance keeps it near 3%
 // of the program's CPU. A quiet program is traced nearly all the time.
 const (
-	agentBytesPerCPUSecond = 2 << 20
+	agentBytesPerCPUSecond = 1 << 20
 	agentMaxCredit         = 1 << 20
-	agentMinCredit         = 256 << 10
+	agentMinCredit         = 128 << 10
 )
 
 // run cuts the capture into windows until the program ends.
@@ -184,7 +184,7 @@ func (b *agentBudget) update(cpu time.Duration, bytes int64) (credit int64, quie
 	spent := bytes - b.bytes
 	b.credit = min(b.credit+earned-spent, agentMaxCredit)
 	b.cpu, b.bytes = cpu, bytes
-	return b.credit, spent <= max(earned/4, agentMinCredit/8)
+	return b.credit, spent <= max(earned/2, agentMinCredit/4)
 }
 
 // Finish writes the open windows and the final reading. Later calls do nothing.
