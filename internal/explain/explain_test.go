@@ -65,11 +65,14 @@ func TestEveryPageIsCompleteAndFitsATerminal(t *testing.T) {
 		}
 		for _, part := range []string{
 			"\nWHY IT COSTS\n", "\nWHAT SCHEDTAX LOOKS FOR\n", "\nBEFORE\n\n      func ", "\nAFTER\n",
-			"\nWHAT WILL NOT HELP\n", "\nWHEN TO IGNORE IT\n", "//schedtax:accept " + rule.Name,
+			"\nWHAT WILL NOT HELP\n", "\nWHEN TO IGNORE IT\n",
 		} {
 			if !strings.Contains(text, part) {
 				t.Errorf("%s lacks %q", rule.Name, part)
 			}
+		}
+		if hasLine := rule.Name != "excess-procs"; strings.Contains(text, "//schedtax:accept "+rule.Name) != hasLine {
+			t.Errorf("%s should say how to accept a finding only if it has a line", rule.Name)
 		}
 		for line := range strings.Lines(text) {
 			if len(line) > 90 || strings.Contains(line, "```") {
