@@ -30,13 +30,10 @@ func inspect(w capture.Window) (cpu time.Duration, err error) {
 	return 0, err
 }
 
-func cpuTime(in io.Reader) (total time.Duration, err error) {
+func cpuTime(in io.Reader) (time.Duration, error) {
 	profile, err := profiles.ReadCPU(in)
 	if err != nil {
 		return 0, err
 	}
-	for _, sample := range profile.Samples {
-		total += sample.Time
-	}
-	return total, nil
+	return profile.Total(), nil
 }

@@ -51,7 +51,7 @@ func TestClassify(t *testing.T) {
 		"an assist inside an operation is GC": {stack: ".gcAssistAlloc .mallocgc time.After main.loop", gc: true, detail: Allocating, caller: "main.loop"},
 		"iter.Pull bypasses the scheduler":    {stack: ".coroswitch_m .mcall"},
 		"an expired context":                  {stack: "context.(*timerCtx).cancel context.WithDeadlineCause.func2", op: TimerFire},
-		"a sample on a preemption is work":    {stack: ".asyncPreempt main.hash", detail: Displaced, caller: "main.hash"},
+		"a sample on a preemption is work":    {stack: ".asyncPreempt main.hash", caller: "main.hash"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := stack(test.stack)
