@@ -18,7 +18,7 @@ content, gzipped or not; - is standard input.
   a capture from --save        the report that was first printed
   a CPU profile                the tax, and the lines that it measures directly
   an execution trace           counts and suspects; with a profile, their cost
-  a heap or goroutine profile  with the others, leaking timers and goroutines
+  a heap or goroutine profile  where timers or goroutines pile up
   a GODEBUG=schedtrace log     idle Ps, spinning threads and queue depth`,
 		Example: `  schedtax report before.schedtax
   schedtax report --source ~/src/api cpu.pprof trace.out
