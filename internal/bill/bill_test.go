@@ -53,6 +53,14 @@ func TestWhatNoEventExplainsIsUnattributed(t *testing.T) {
 	expectShare(t, draw(s), "four parks cannot cost half a second", 0.5, unattributed)
 }
 
+func TestSamplesWithNoTimeAreNoEvidence(t *testing.T) {
+	s := evidencetest.New().CPU(100, "main.a:9")
+	s.Profiles[0].Samples[0].Time = 0
+	if b := draw(s); b.Samples != 0 {
+		t.Errorf("got %d samples behind a bill with no CPU", b.Samples)
+	}
+}
+
 func TestPhasesAreKeptApart(t *testing.T) {
 	s := evidencetest.New().CPU(80, parking).CPU(20, "main.a:9")
 	s.Saw(events{At: ".chanrecv1 main.a:10", Stats: stats{Count: 50_000}})

@@ -69,6 +69,7 @@ func (b *Bill) chooseProfiles() []*window {
 		b.Inflated = b.Inflated || w.After == nil && w.tracer > 0
 	}
 	if b.CPU == 0 {
+		b.Samples = 0 // samples with no time in them support no verdict
 		return nil
 	}
 	return chosen

@@ -157,7 +157,7 @@ func (g group) inFunction(name string) bool {
 
 // runs reports whether goroutines that run the named function pass the group's entries.
 func (l *ledger) runs(g group, goroutine string) bool {
-	return slices.ContainsFunc(g, func(e *bill.Entry) bool { return l.links[e] != nil && l.links[e].goroutines[goroutine] })
+	return slices.ContainsFunc(g, func(e *bill.Entry) bool { return l.links[e].goroutines[goroutine] })
 }
 
 // lead picks the entry whose line a finding points at. Both ends of a channel

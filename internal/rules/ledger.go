@@ -40,7 +40,7 @@ func newLedger(b *bill.Bill, source Source) *ledger {
 		Bill: b, source: source, polled: polledByPackage(b), entries: b.Entries[:min(len(b.Entries), maxEntries)],
 		links: map[*bill.Entry]*links{}, claimed: map[*bill.Entry]bool{}, taken: map[*bill.Charge]float64{},
 	}
-	for _, e := range l.entries {
+	for _, e := range b.Entries { // a flow can lead to one beyond maxEntries
 		l.links[e] = linksOf(e, len(b.Evidence.Traces))
 	}
 	for _, t := range b.Evidence.Traces {

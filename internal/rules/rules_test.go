@@ -209,6 +209,20 @@ func TestEveryRuleHasACaseAndAPage(t *testing.T) {
 	}
 }
 
+func TestAHerdsWakerMayBeTooCheapToSearch(t *testing.T) {
+	found := diagnose(func(s *scene) {
+		const wait = "sync.(*Cond).Wait main.take:20"
+		s.CPU(400, ".gopark "+wait)
+		s.Saw(events{At: wait, By: "sync.(*Cond).Broadcast main.put:10", Run: tiny, Stats: stats{Count: 2000, Calls: 40, Futile: 1960}})
+		for i := range maxEntries {
+			s.CPU(1, fmt.Sprintf("sync.(*Mutex).lockSlow sync.(*Mutex).Lock main.guard%d:%d", i, 100+i))
+		}
+	})
+	if len(found) != 1 || found[0].Rule != ThunderingHerd || found[0].Site.User.Line != 10 {
+		t.Errorf("got %+v, want one herd at line 10", found)
+	}
+}
+
 func TestAdviceFitsTheEvidence(t *testing.T) {
 	selecting := diagnose(func(s *scene) {
 		const send, receive = ".selectgo main.produce:10", ".selectgo main.consume:20"
