@@ -58,7 +58,20 @@ func (f *field) judgeAlike(enough bool) (Verdict, *series, bool) {
 	if !enough || !both(func(e Estimate) bool { return math.Abs(e.Mean-1) <= notAlike }) {
 		return InsufficientEvidence, f.standard, false
 	}
-	return NoDifference, f.fastEnough()[0], both(func(e Estimate) bool { return e.within(tie) })
+	return NoDifference, f.fewest(), both(func(e Estimate) bool { return e.within(tie) })
+}
+
+// fewest returns the lowest of some values that are alike. A slowdown that may
+// be noise does not rule out one that uses less CPU, or the answer would flip
+// from run to run.
+func (f *field) fewest() *series {
+	fit := f.fastEnough()[0]
+	for _, s := range f.running() {
+		if s.procs < fit.procs && !f.mayDoLessWork(s) && !f.tooSlow(s) && s.ratio(fit, cpu).Mean < 1 {
+			return s
+		}
+	}
+	return fit
 }
 
 func (f *field) every(holds func(*series) bool) bool {
