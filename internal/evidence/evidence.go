@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"runtime/debug"
 	"slices"
 	"time"
 
@@ -49,9 +48,6 @@ type Goroutines struct {
 	Samples []profiles.GoroutineSample
 }
 
-// Past this many bytes of trace, garbage is collected early to keep the peak low.
-const largeTraces = 48 << 20
-
 // Progress is told how many of the traces' bytes have been read.
 type Progress func(done, total int64)
 
@@ -67,10 +63,6 @@ func Read(ctx context.Context, c *capture.Capture, progress Progress) (*Evidence
 		if w.Kind == capture.Trace {
 			r.total += w.Data.Size
 		}
-	}
-	if r.total > largeTraces {
-		// The heap is mostly a generation's raw bytes, which cost nothing to mark.
-		defer debug.SetGCPercent(debug.SetGCPercent(20))
 	}
 	for i, w := range windows {
 		loose := w.End == 0

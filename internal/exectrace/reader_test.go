@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"iter"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -145,4 +146,24 @@ func TestSampleTraces(t *testing.T) {
 			}
 		})
 	}
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add(tracetest.Record(f, 2, func() {
+		next, stop := iter.Pull(slices.Values([]int{1}))
+		next()
+		stop()
+		_, _ = os.Stat(".")
+	}))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if !bytes.HasPrefix(data, []byte("go 1.26")) {
+			return // the library's
+		}
+		// The same bytes, read with and without the marks that end generations.
+		for _, data := range [][]byte{data, slices.Concat([]byte("go 1.23"), data[7:])} {
+			if s, err := NewReader().Read(t.Context(), bytes.NewReader(data)); (s == nil) == (err == nil) {
+				t.Fatalf("Read = %v, %v", s, err)
+			}
+		}
+	})
 }

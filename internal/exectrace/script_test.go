@@ -1,26 +1,25 @@
 package exectrace
 
 import (
-	"hash/crc32"
 	"slices"
 	"testing"
 	"time"
 
-	"golang.org/x/exp/trace"
-
+	"github.com/schedtax/schedtax/internal/callstack"
 	"github.com/schedtax/schedtax/internal/goruntime"
+	"github.com/schedtax/schedtax/internal/traceevent"
 )
 
 const (
 	ms = time.Millisecond
 
-	unknown  = trace.GoUndetermined
-	absent   = trace.GoNotExist
-	runnable = trace.GoRunnable
-	running  = trace.GoRunning
-	waiting  = trace.GoWaiting
-	inCall   = trace.GoSyscall
-	nobody   = trace.NoGoroutine
+	unknown  = traceevent.Unknown
+	absent   = traceevent.Absent
+	runnable = traceevent.Runnable
+	running  = traceevent.Running
+	waiting  = traceevent.Waiting
+	inCall   = traceevent.Syscall
+	nobody   = traceevent.None
 )
 
 // A script feeds a tracker made-up events, so that every figure has one right value.
@@ -37,67 +36,52 @@ func newScript(t *testing.T, r *Reader, start time.Duration) *script {
 
 func (s *script) pass(d time.Duration) { s.now += d }
 
-func (s *script) emit(p trace.ProcID, actor trace.GoID, at trace.Stack, change trace.StateTransition) {
-	s.t.Helper()
-	event, err := trace.MakeEvent(trace.EventConfig[trace.StateTransition]{
-		Kind: trace.EventStateTransition, Time: trace.Time(s.now), Goroutine: actor, Proc: p, Thread: trace.ThreadID(p), Stack: at, Details: change,
-	})
-	if err != nil {
-		s.t.Fatal(err)
-	}
+func (s *script) emit(p traceevent.ProcID, actor traceevent.GoID, event traceevent.Event) {
+	event.Time, event.Actor, event.Proc, event.Thread = traceevent.Time(s.now), actor, p, traceevent.ThreadID(p)
 	s.tracker.observe(&event)
 }
 
-func (s *script) move(p trace.ProcID, g trace.GoID, from, to trace.GoState) {
-	s.t.Helper()
-	s.stop(p, g, from, to, "", trace.NoStack)
+func (s *script) move(p traceevent.ProcID, g traceevent.GoID, from, to traceevent.State) {
+	s.stop(p, g, from, to, "", nil)
 }
 
-func (s *script) stop(p trace.ProcID, g trace.GoID, from, to trace.GoState, reason string, at trace.Stack) {
-	s.t.Helper()
-	change := trace.MakeGoStateTransition(g, from, to)
-	change.Reason, change.Stack = reason, at
-	s.emit(p, g, at, change)
+func (s *script) stop(p traceevent.ProcID, g traceevent.GoID, from, to traceevent.State, reason string, at *traceevent.Stack) {
+	s.emit(p, g, traceevent.Event{Kind: traceevent.Transition, Subject: g, From: from, To: to, Reason: reason, At: at, Own: at})
 }
 
-func (s *script) wake(p trace.ProcID, waker, g trace.GoID) {
-	s.t.Helper()
-	at := trace.NoStack
+func (s *script) wake(p traceevent.ProcID, waker, g traceevent.GoID) {
+	event := traceevent.Event{Kind: traceevent.Transition, Subject: g, From: waiting, To: runnable}
 	if waker != nobody {
-		at = stackOf("runtime.chansend1", "app.waker")
+		event.At = stackOf("runtime.chansend1", "app.waker")
 	}
-	s.emit(p, waker, at, trace.MakeGoStateTransition(g, waiting, runnable))
+	s.emit(p, waker, event)
 }
 
-func (s *script) create(creator, g trace.GoID, entry string) {
-	s.t.Helper()
-	change := trace.MakeGoStateTransition(g, absent, runnable)
-	change.Stack = stackOf(entry)
-	s.emit(0, creator, stackOf("app.creator"), change)
+func (s *script) create(creator, g traceevent.GoID, entry string) {
+	s.emit(0, creator, traceevent.Event{Kind: traceevent.Transition, Subject: g, From: absent, To: runnable, At: stackOf("app.creator"), Own: stackOf(entry)})
 }
 
 // end closes the trace with an event that changes nothing.
 func (s *script) end() *Summary {
 	s.t.Helper()
-	s.emit(9, nobody, trace.NoStack, trace.MakeProcStateTransition(9, trace.ProcUndetermined, trace.ProcIdle))
+	s.emit(9, nobody, traceevent.Event{})
 	summary := s.tracker.finish()
-	s.tracker.goroutines.clear()
+	s.tracker.goroutines.Clear()
 	checkSums(s.t, summary)
 	return summary
 }
 
-func stackOf(funcs ...string) trace.Stack {
-	var frames []trace.StackFrame
-	for _, name := range funcs {
-		frames = append(frames, trace.StackFrame{PC: uint64(crc32.ChecksumIEEE([]byte(name))), Func: name, File: "app.go", Line: 1})
-	}
-	return trace.MakeStack(frames)
+func stackOf(funcs ...string) *traceevent.Stack {
+	return &traceevent.Stack{Frames: func() (frames callstack.Stack) {
+		for _, name := range funcs {
+			frames = append(frames, callstack.Frame{Func: name, File: "app.go", Line: 1})
+		}
+		return frames
+	}}
 }
 
-var (
-	receiving = stackOf("runtime.chanrecv1", "app.worker")
-	reading   = stackOf("internal/poll.(*pollDesc).wait", "app.client")
-)
+func receiving() *traceevent.Stack { return stackOf("runtime.chanrecv1", "app.worker") }
+func reading() *traceevent.Stack   { return stackOf("internal/poll.(*pollDesc).wait", "app.client") }
 
 func sumKind(s *Summary, kind Kind) (sum Stats) {
 	for edge, stats := range s.Edges {
@@ -124,7 +108,7 @@ func TestAStateToldLateHeldFromTheStart(t *testing.T) {
 	s := newScript(t, NewReader(), 0)
 	s.move(0, 10, unknown, running)
 	s.pass(4 * ms)
-	s.stop(0, 10, running, waiting, "chan receive", receiving)
+	s.stop(0, 10, running, waiting, "chan receive", receiving())
 	s.pass(4 * ms)
 	s.move(1, 11, unknown, running)
 	s.move(1, 12, unknown, runnable)
@@ -154,9 +138,9 @@ func TestIdleTimeGoesToTheWaitThatEndsIt(t *testing.T) {
 	s := newScript(t, NewReader(), 0)
 	s.move(0, 10, unknown, running)
 	s.move(1, 11, unknown, running)
-	s.stop(1, 11, running, waiting, "network", reading)
+	s.stop(1, 11, running, waiting, "network", reading())
 	s.pass(ms)
-	s.stop(0, 10, running, waiting, "chan receive", receiving)
+	s.stop(0, 10, running, waiting, "chan receive", receiving())
 	s.pass(3 * ms)
 	// The runtime's own goroutine interrupts the stall, and must not take it.
 	s.stop(0, 2, unknown, waiting, "", stackOf("runtime.bgscavenge"))
@@ -185,7 +169,7 @@ func TestAWaitAcrossTwoTraces(t *testing.T) {
 		r := NewReader()
 		s := newScript(t, r, 0)
 		s.move(0, 10, unknown, running)
-		s.stop(0, 10, running, waiting, "network", reading)
+		s.stop(0, 10, running, waiting, "network", reading())
 		s.pass(50 * ms)
 		s.end()
 
@@ -200,7 +184,7 @@ func TestAWaitAcrossTwoTraces(t *testing.T) {
 func TestWhereAWokenGoroutineRuns(t *testing.T) {
 	for _, c := range []struct {
 		name         string
-		waker, runOn trace.ProcID
+		waker, runOn traceevent.ProcID
 		overtaken    bool
 		want         Affinity
 	}{
@@ -214,7 +198,7 @@ func TestWhereAWokenGoroutineRuns(t *testing.T) {
 		s.move(0, 10, unknown, runnable)
 		s.move(0, 12, unknown, runnable)
 		s.move(0, 10, runnable, running)
-		s.stop(0, 10, running, waiting, "chan receive", receiving)
+		s.stop(0, 10, running, waiting, "chan receive", receiving())
 		s.move(c.waker, 11, unknown, running)
 		s.wake(c.waker, 11, 10)
 		s.move(c.waker, 11, running, absent)
@@ -253,12 +237,12 @@ func TestAStartThatFindsNoWorkIsWasted(t *testing.T) {
 	s := newScript(t, NewReader(), 0)
 	s.move(0, 10, unknown, runnable)
 	for _, useful := range []bool{false, true, false} {
-		s.emit(0, nobody, trace.NoStack, trace.MakeProcStateTransition(0, trace.ProcIdle, trace.ProcRunning))
+		s.emit(0, nobody, traceevent.Event{Kind: traceevent.ProcStart})
 		if useful {
 			s.move(0, 10, runnable, running)
 			s.move(0, 10, running, absent)
 		}
-		s.emit(0, nobody, trace.NoStack, trace.MakeProcStateTransition(0, trace.ProcRunning, trace.ProcIdle))
+		s.emit(0, nobody, traceevent.Event{Kind: traceevent.ProcStop})
 	}
 	got := s.end().Occupancy
 	equal(t, "starts and wasted starts", [2]int64{got.ProcStarts, got.WastedStarts}, [2]int64{3, 2})
@@ -267,8 +251,8 @@ func TestAStartThatFindsNoWorkIsWasted(t *testing.T) {
 func TestStartedAgainstAlive(t *testing.T) {
 	s := newScript(t, NewReader(), 0)
 	s.move(0, 10, unknown, running)
-	id := trace.GoID(100)
-	for _, burst := range []trace.GoID{3, 700, 5} {
+	id := traceevent.GoID(100)
+	for _, burst := range []traceevent.GoID{3, 700, 5} {
 		for g := range burst {
 			s.create(10, id+g, "app.task")
 		}
@@ -278,7 +262,7 @@ func TestStartedAgainstAlive(t *testing.T) {
 			id++
 		}
 	}
-	s.stop(0, 11, unknown, waiting, "", receiving)
+	s.stop(0, 11, unknown, waiting, "", receiving())
 	s.stop(0, 2, unknown, waiting, "", stackOf("runtime.bgsweep"))
 	heads := s.end().Heads
 	equal(t, "started, peak and left", [3]int64{heads.Started, heads.Peak(), heads.Left()}, [3]int64{708, 702, 2})

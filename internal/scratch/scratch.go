@@ -13,7 +13,7 @@ import (
 // ErrNoRoom marks a failure to create or write a file.
 var ErrNoRoom = errors.New("cannot write a temporary file")
 
-// A File is a temporary file that is only appended to.
+// A File is a temporary file that is appended to.
 type File struct {
 	file *os.File
 	size int64
@@ -36,13 +36,16 @@ func noRoom(err error) error {
 
 // Write appends p.
 func (f *File) Write(p []byte) (int, error) {
-	n, err := f.file.Write(p)
+	n, err := f.file.WriteAt(p, f.size)
 	f.size += int64(n)
 	if err != nil {
 		return n, noRoom(err)
 	}
 	return n, nil
 }
+
+// Rewind lets later writes replace what has been written.
+func (f *File) Rewind() { f.size = 0 }
 
 // ReadAt implements io.ReaderAt.
 func (f *File) ReadAt(p []byte, offset int64) (int, error) { return f.file.ReadAt(p, offset) }
