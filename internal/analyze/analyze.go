@@ -96,6 +96,9 @@ func (a *analysis) addTotals() {
 			a.Profile.CPUSeconds += p.Total().Seconds()
 		}
 		a.CPUSeconds = new(a.Profile.CPUSeconds)
+		if cpus := a.evidence.CPUsInUse(); cpus > 0 && a.evidence.Program.Origin == capture.FromAttach {
+			a.Profile.Seconds = a.Profile.CPUSeconds / cpus
+		}
 	}
 	if usage := a.evidence.Program.Usage; usage != nil {
 		a.CPUSeconds = new(usage.CPU().Seconds())

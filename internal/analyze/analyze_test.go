@@ -66,6 +66,14 @@ func sourceDir(t *testing.T, above, line string) string {
 	return dir
 }
 
+func TestStacksBeginAtMainAsATracesDo(t *testing.T) {
+	for _, stack := range mustAnalyze(t, profileOf(t, map[string]int64{"main.main:5 .main": 200, ".main": 1})).Stacks {
+		if len(stack.Frames) != 1 {
+			t.Errorf("got the stack %v", stack.Frames)
+		}
+	}
+}
+
 func TestThinEvidenceIsNeverHealthy(t *testing.T) {
 	for name, test := range map[string]struct {
 		samples map[string]int64

@@ -5,9 +5,7 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/schedtax/schedtax/internal/evidence"
 	"github.com/schedtax/schedtax/internal/report"
 	"github.com/schedtax/schedtax/internal/units"
 )
@@ -117,22 +115,10 @@ func compareTax(r, other replica) string {
 }
 
 func compareLoad(r, other replica) string {
-	mine, theirs := cpusInUse(r.evidence), cpusInUse(other.evidence)
+	mine, theirs := r.evidence.CPUsInUse(), other.evidence.CPUsInUse()
 	less, more := min(mine, theirs), max(mine, theirs)
 	if less == 0 || more < notableCPURatio*less || more-less < notableCPUGap {
 		return ""
 	}
 	return fmt.Sprintf("it uses %s CPUs, against %s on %s", units.Number(mine), units.Number(theirs), other.name)
-}
-
-// cpusInUse returns zero if the profiles do not give their length.
-func cpusInUse(ev *evidence.Evidence) float64 {
-	var cpu, wall time.Duration
-	for _, p := range ev.Profiles {
-		cpu, wall = cpu+p.Total(), wall+p.Duration
-	}
-	if wall <= 0 {
-		return 0
-	}
-	return cpu.Seconds() / wall.Seconds()
 }

@@ -35,7 +35,7 @@ func (a *analysis) addStacks() {
 			stack.Rule = a.causes[stack.Finding-1].Rule
 		}
 		emit := func(inner callstack.Stack, share float64) {
-			stack.Frames, stack.Seconds = slices.Concat(inner, c.Stack, c.Starter), share*secondsPerShare
+			stack.Frames, stack.Seconds = withoutRuntimeMain(slices.Concat(inner, c.Stack, c.Starter)), share*secondsPerShare
 			a.Stacks = append(a.Stacks, stack)
 		}
 		if c.Shapes == nil {
@@ -54,6 +54,15 @@ func (a *analysis) addStacks() {
 			emit(schedulerAtLarge, fine)
 		}
 	}
+}
+
+// withoutRuntimeMain drops a caller that traces omit, and that would so part estimated time from measured.
+func withoutRuntimeMain(frames callstack.Stack) callstack.Stack {
+	if len(frames) == 0 {
+		return frames
+	}
+	callers := slices.DeleteFunc(frames[1:], func(f callstack.Frame) bool { return f.Func == "runtime.main" })
+	return frames[:1+len(callers)]
 }
 
 const maxWakes = 60

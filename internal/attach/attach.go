@@ -68,7 +68,7 @@ func Capture(ctx context.Context, targets []Target, options Options) (*Result, e
 			return nil, err
 		}
 		result.stores = append(result.stores, store)
-		recorders = append(recorders, newRecorder(client{t, &options, options.Access.newHTTPClient(t), store}, epoch))
+		recorders = append(recorders, newRecorder(client{t, &options, options.Access.newHTTPClient(t), store}, epoch, len(targets) > 1))
 	}
 	var group errgroup.Group
 	group.SetLimit(AtOnce)

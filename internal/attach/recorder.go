@@ -3,18 +3,13 @@ package attach
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"time"
 
 	"github.com/schedtax/schedtax/internal/capture"
 )
 
-const (
-	// mostCuts is how many of an endpoint's shortest windows may fail in a row.
-	mostCuts = 2
-	// fewestTraces is how many a brief capture aims for.
-	fewestTraces = 3
-)
+// mostCuts is how many of an endpoint's shortest windows may fail in a row.
+const mostCuts = 2
 
 // A recorder captures one target: CPU profiles that alternate with short
 // traces, so that no profile holds the cost of tracing, and a few snapshots.
@@ -24,6 +19,7 @@ type recorder struct {
 	epoch, deadline time.Time
 	profileLength   time.Duration
 	budget          traceBudget
+	pace            pace
 
 	windows []capture.Window
 	tallies map[capture.Kind]*tally
@@ -43,10 +39,10 @@ func (t *tally) givenUp() bool {
 	return t.cuts >= mostCuts || t.problem != nil && t.problem.reach == missing
 }
 
-func newRecorder(c client, epoch time.Time) *recorder {
+func newRecorder(c client, epoch time.Time, oneOfSeveral bool) *recorder {
 	// Each profile costs the process a few milliseconds, so long captures use longer ones.
 	const rounds, longestProfile = 15, 10 * time.Second
-	r := &recorder{client: c, epoch: epoch, tallies: map[capture.Kind]*tally{}}
+	r := &recorder{client: c, epoch: epoch, pace: pace{duration: c.options.Duration, oneOfSeveral: oneOfSeveral}, tallies: map[capture.Kind]*tally{}}
 	r.profileLength = min(max(c.options.Duration/rounds, time.Second), longestProfile).Truncate(time.Second)
 	for kind := range endpoints {
 		r.tallies[kind] = &tally{}
@@ -62,15 +58,16 @@ func (r *recorder) record(ctx context.Context) {
 	for first := true; r.canGoOn(ctx) && (first || r.left() > time.Second/2); first = false {
 		r.trace(ctx)
 		r.profile(ctx)
-		// A random pause keeps the traces from locking on to a periodic load.
-		pause(ctx, min(rand.N(r.profileLength/8), r.left()))
+		if r.canGoOn(ctx) {
+			pause(ctx, min(r.pace.rest(r.profileLength), r.left()))
+		}
 		if !passedMiddle && r.left() < r.options.Duration/2 && r.left() > time.Second/2 {
 			passedMiddle = true
 			r.take(ctx, capture.GoroutineProfile, 0)
 		}
 	}
-	if t := r.tallies[capture.Trace]; t.bad == 0 && t.good < fewestTraces {
-		r.trace(ctx) // the first ones are short, and may all have missed the load
+	if r.tallies[capture.Trace].bad == 0 {
+		r.trace(ctx) // the last profile has paid for it
 	}
 	r.snapshot(ctx)
 }
@@ -113,6 +110,7 @@ func (r *recorder) profile(ctx context.Context) {
 		pause(ctx, time.Second-time.Since(began)) // a refusal comes at once
 	}
 	r.budget.earn(cpu, time.Since(began))
+	r.pace.saw(cpu, length)
 }
 
 // window downloads and checks one window, and returns the CPU time in it.

@@ -55,6 +55,17 @@ func TestAFixSetsTheRealSavingBesideThePredicted(t *testing.T) {
 	}
 }
 
+func TestAttachsRestsAreNoSaving(t *testing.T) {
+	attached := func(profiled float64) Runs {
+		r := run(profiled, 0.1)
+		r.Program.Origin, r.Program.WallSeconds, r.Profile.Seconds = "attach", 10, profiled
+		return side(r)
+	}
+	if r := Compare(attached(9), attached(5)); r.Basis != Rate || !near(r.Saving.Share, 0) {
+		t.Errorf("got %s, %+v", r.Basis, r.Saving)
+	}
+}
+
 func TestFindingsAreMatchedAcrossEdits(t *testing.T) {
 	otherEnd := found("chatty-channel", "/a/parse.go", 70, "main.parse", "for t := range in {", 0.4)
 	otherEnd.Related = []report.Related{{Location: chatty(0).Location}}

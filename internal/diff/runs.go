@@ -52,11 +52,16 @@ func (s Runs) describe() Side {
 	return side
 }
 
+// cpuSeconds scales what attach profiled up to the whole capture, since it rests more on a busier service.
 func cpuSeconds(r *report.Report) (float64, bool) {
 	if r.CPUSeconds == nil {
 		return 0, false
 	}
-	return *r.CPUSeconds, *r.CPUSeconds > 0
+	cpu := *r.CPUSeconds
+	if wall := r.Program.WallSeconds; wall > 0 {
+		cpu *= wall / r.CPUSpan()
+	}
+	return cpu, cpu > 0
 }
 
 func wallSeconds(r *report.Report) (float64, bool) {

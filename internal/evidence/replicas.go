@@ -1,7 +1,9 @@
 package evidence
 
 import (
+	"maps"
 	"slices"
+	"time"
 
 	"github.com/schedtax/schedtax/internal/capture"
 )
@@ -30,6 +32,23 @@ func (e *Evidence) Of(replica string) *Evidence {
 		Heaps:      only(replica, e.Heaps, func(h Heap) capture.Window { return h.Window }),
 		Goroutines: only(replica, e.Goroutines, func(g Goroutines) capture.Window { return g.Window }),
 	}
+}
+
+// CPUsInUse returns the CPUs that the replicas together kept busy while they
+// were profiled, or zero if the profiles do not give their length.
+func (e *Evidence) CPUsInUse() (cpus float64) {
+	cpu, length := map[string]time.Duration{}, map[string]time.Duration{}
+	for _, p := range e.Profiles {
+		cpu[p.Replica] += p.Total()
+		length[p.Replica] += p.Duration
+	}
+	for _, replica := range slices.Sorted(maps.Keys(cpu)) {
+		if length[replica] <= 0 {
+			return 0
+		}
+		cpus += cpu[replica].Seconds() / length[replica].Seconds()
+	}
+	return cpus
 }
 
 func only[T any](replica string, list []T, window func(T) capture.Window) []T {

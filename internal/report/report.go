@@ -53,6 +53,15 @@ type Report struct {
 	Wakes  []Wake  `json:"-"`
 }
 
+// CPUSpan returns the seconds over which CPUSeconds was counted, or zero if
+// that is unknown. For attach it is only a part of the wall time.
+func (r *Report) CPUSpan() float64 {
+	if r.Profile != nil && r.Profile.Seconds > 0 {
+		return r.Profile.Seconds
+	}
+	return r.Program.WallSeconds
+}
+
 // Program describes what was captured. A zero field is unknown.
 type Program struct {
 	Name string `json:"name"`
@@ -181,7 +190,9 @@ type Step struct {
 // Profile describes the CPU profiles that the bill rests on.
 type Profile struct {
 	CPUSeconds float64 `json:"cpu_seconds"`
-	Samples    int64   `json:"samples"`
+	// Seconds is how long attach was profiling, as a mean over the replicas.
+	Seconds float64 `json:"seconds,omitempty"`
+	Samples int64   `json:"samples"`
 	// Rough is set when the samples are too few for the shares to mean anything.
 	Rough bool `json:"rough"`
 	// Inflated is set when the profile includes the cost of tracing.

@@ -89,9 +89,6 @@ func keysOf(stack report.Stack, lines map[lineID]string) []frameKey {
 	var keys []frameKey
 	inner := frameKey{Tone: tone, Finding: stack.Finding}
 	for i, f := range stack.Frames {
-		if f.Func == "runtime.main" && i > 0 {
-			continue // traces omit it, so it would split main.main in two
-		}
 		if i == charged {
 			keys = append(keys, frameKey{lines[lineID{f.Func, f.Line}], "line", stack.Finding})
 		}

@@ -25,7 +25,7 @@ func Write(w io.Writer, r *report.Report) error {
 	if len(r.Stacks) == 0 {
 		return ErrNoProfile
 	}
-	b := newBuilder(r.Program)
+	b := newBuilder(r.CPUSpan())
 	// Rounding the running total keeps rounding errors from adding up.
 	var seconds float64
 	var written int64
@@ -49,13 +49,13 @@ type builder struct {
 	locations map[callstack.Frame]*profile.Location
 }
 
-func newBuilder(program report.Program) *builder {
+func newBuilder(seconds float64) *builder {
 	// A shared-out sample has no whole count, so time is the only column.
 	cpu := &profile.ValueType{Type: "cpu", Unit: "nanoseconds"}
 	return &builder{
 		profile: &profile.Profile{
 			SampleType: []*profile.ValueType{cpu}, PeriodType: cpu, Period: int64(grain),
-			DurationNanos: nanoseconds(program.WallSeconds),
+			DurationNanos: nanoseconds(seconds),
 			// The flags keep readers from looking for the binary.
 			Mapping:  []*profile.Mapping{{ID: 1, HasFunctions: true, HasFilenames: true, HasLineNumbers: true, HasInlineFrames: true}},
 			Comments: []string{"schedtax: samples labelled evidence=estimated were moved under the stacks that caused them"},
@@ -72,11 +72,8 @@ func (b *builder) add(stack report.Stack, nanos int64) {
 			sample.Label[key] = []string{value}
 		}
 	}
-	for i, frame := range stack.Frames {
-		// Traces omit runtime.main, so it would part estimated time from measured.
-		if frame.Func != "runtime.main" || i == 0 {
-			sample.Location = append(sample.Location, b.location(frame))
-		}
+	for _, frame := range stack.Frames {
+		sample.Location = append(sample.Location, b.location(frame))
 	}
 	b.profile.Sample = append(b.profile.Sample, sample)
 }

@@ -34,7 +34,7 @@ func TestSamplesKeepTheirLinesAndLabels(t *testing.T) {
 	moved := report.Stack{Frames: callstack.Stack{schedule, send}, Seconds: 1, Category: report.Scheduler, Evidence: report.Estimated, Rule: "chatty-channel"}
 	p, err := profile.Parse(export(t, moved, moved,
 		report.Stack{Frames: callstack.Stack{send}, Seconds: 0.5, Category: report.Scheduler, Evidence: report.Measured},
-		report.Stack{Frames: callstack.Stack{compute, {Func: "runtime.main"}}, Seconds: 0.25, Category: report.Work},
+		report.Stack{Frames: callstack.Stack{compute}, Seconds: 0.25, Category: report.Work},
 		report.Stack{Seconds: 0.125, Category: report.Capture},
 	))
 	if err != nil {

@@ -61,8 +61,11 @@ func facts(r *report.Report) []string {
 	}
 	if r.CPUSeconds != nil {
 		cpu := units.Number(*r.CPUSeconds) + " CPU-s"
-		if r.Program.WallSeconds > 0 {
-			cpu += " in " + units.Number(r.Program.WallSeconds) + " s"
+		if span := r.CPUSpan(); span > 0 {
+			cpu += " in " + units.Number(span) + " s"
+		}
+		if r.CPUSpan() != r.Program.WallSeconds {
+			cpu += " of profiling"
 		}
 		facts = append(facts, cpu)
 	}

@@ -56,7 +56,7 @@ func stacks(send, lock report.Location) []report.Stack {
 		{Frames: under(send, "runtime.chansend"), Seconds: 1, Category: report.Scheduler, Evidence: report.Measured, Finding: 1},
 		{Frames: under(send, "runtime.chansend"), Seconds: 3, Category: report.Scheduler, Evidence: report.Estimated, Finding: 1},
 		{Frames: under(lock, "sync.(*Mutex).Lock"), Seconds: 2, Category: report.Scheduler, Evidence: report.Measured, Finding: 2},
-		{Frames: append(under(send, "main.parse"), callstack.Frame{Func: "runtime.main"}), Seconds: 3, Category: report.Work},
+		{Frames: under(send, "main.parse"), Seconds: 3, Category: report.Work},
 		{Frames: under(send, "runtime.gcAssistAlloc"), Seconds: 1, Category: report.GC},
 		{Frames: callstack.Stack{{Func: "runtime/pprof.profileWriter"}}, Seconds: 1, Category: report.Capture},
 	}
