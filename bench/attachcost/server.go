@@ -11,26 +11,27 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
+	"regexp"
+	"slices"
 	"strings"
 )
 
 //go:embed serve.go.txt
 var serveSource []byte
 
-// A server is the measured program, waiting to be told to run.
+// A server is the measured program, running in a loop.
 type server struct {
 	cmd           *exec.Cmd
 	address, temp string
 }
 
-func startServer(dir string) (*server, error) {
+func startServer(dir, function string) (*server, error) {
 	temp, err := os.MkdirTemp("", "attachcost")
 	if err != nil {
 		return nil, err
 	}
 	s := &server{temp: temp, cmd: exec.Command(filepath.Join(temp, "server"))}
-	if err = s.build(dir); err == nil {
+	if err = s.build(dir, function); err == nil {
 		err = s.start()
 	}
 	if err != nil {
@@ -40,21 +41,45 @@ func startServer(dir string) (*server, error) {
 	return s, nil
 }
 
-// build adds the serving file by overlay, so that dir is not written.
-func (s *server) build(dir string) error {
+// build adds the serving file and the count by overlay, so that dir is not written.
+func (s *server) build(dir, function string) error {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return err
 	}
-	source, overlay := filepath.Join(s.temp, "serve.go"), filepath.Join(s.temp, "overlay.json")
-	replace, err := json.Marshal(map[string]any{"Replace": map[string]string{filepath.Join(dir, "zz_serve.go"): source}})
-	if err := errors.Join(err, os.WriteFile(source, serveSource, 0o600), os.WriteFile(overlay, replace, 0o600)); err != nil {
+	counted, err := countCalls(filepath.Join(dir, "main.go"), function)
+	if err != nil {
+		return err
+	}
+	files := map[string]string{}
+	for name, content := range map[string][]byte{"main.go": counted, "zz_serve.go": serveSource} {
+		files[filepath.Join(dir, name)] = filepath.Join(s.temp, name)
+		if err := os.WriteFile(filepath.Join(s.temp, name), content, 0o600); err != nil {
+			return err
+		}
+	}
+	overlay := filepath.Join(s.temp, "overlay.json")
+	replace, err := json.Marshal(map[string]any{"Replace": files})
+	if err := errors.Join(err, os.WriteFile(overlay, replace, 0o600)); err != nil {
 		return err
 	}
 	if out, err := exec.Command(*goTool, "build", "-C", dir, "-overlay", overlay, "-o", s.cmd.Path, ".").CombinedOutput(); err != nil {
 		return fmt.Errorf("%w\n%s", err, out)
 	}
 	return nil
+}
+
+// countCalls returns a file in which function counts its calls. No line moves.
+func countCalls(path, function string) ([]byte, error) {
+	source, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	at := regexp.MustCompile(`(?m)^func ` + regexp.QuoteMeta(function) + `\(.*\{$`).FindIndex(source)
+	if at == nil {
+		return nil, fmt.Errorf("%s has no function %q; name one that does a unit of work, as FOLDER:FUNCTION", path, function)
+	}
+	return slices.Insert(source, at[1], []byte(" attachcostCalls.Add(1)")...), nil
 }
 
 func (s *server) start() error {
@@ -80,21 +105,26 @@ func (s *server) stop() {
 	os.RemoveAll(s.temp)
 }
 
-func (s *server) get(path string) (string, error) {
-	response, err := http.Get("http://" + s.address + path)
-	if err != nil {
-		return "", err
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	return string(body), err
+// A reading is nanoseconds of CPU, and calls of the counted function.
+type reading struct{ cpu, calls float64 }
+
+func (r reading) since(earlier reading) reading {
+	return reading{r.cpu - earlier.cpu, r.calls - earlier.calls}
 }
 
-// cpu returns the nanoseconds of CPU that the server has used.
-func (s *server) cpu() (float64, error) {
-	body, err := s.get("/cpu")
+// meters holds what the server has done while no pprof request was open, and while one was.
+type meters struct{ quiet, observed reading }
+
+func (m meters) total() reading {
+	return reading{m.quiet.cpu + m.observed.cpu, m.quiet.calls + m.observed.calls}
+}
+
+func (s *server) meters() (m meters, err error) {
+	response, err := http.Get("http://" + s.address + "/meters")
 	if err != nil {
-		return 0, err
+		return m, err
 	}
-	return strconv.ParseFloat(body, 64)
+	defer response.Body.Close()
+	_, err = fmt.Fscan(response.Body, &m.quiet.cpu, &m.quiet.calls, &m.observed.cpu, &m.observed.calls)
+	return m, err
 }
