@@ -4,20 +4,22 @@ import (
 	"cmp"
 
 	"github.com/schedtax/schedtax/internal/callstack"
+	"github.com/schedtax/schedtax/internal/capture"
 	"github.com/schedtax/schedtax/internal/units"
 )
 
 // addSnapshotNotes says what heap and goroutine profiles show, when there is no
-// CPU profile for the rules to weigh them against.
+// CPU profile for the rules to weigh them against. Goroutine profiles that the
+// user brought are always read out.
 func (a *analysis) addSnapshotNotes() {
-	if a.Profile != nil {
-		return
-	}
-	if n := len(a.evidence.Goroutines); n > 0 {
+	if n := len(a.evidence.Goroutines); n > 0 && (a.Profile == nil || a.evidence.Program.Origin == capture.FromFiles) {
 		a.noteGoroutines(0)
 		if n > 1 {
 			a.noteGoroutines(n - 1)
 		}
+	}
+	if a.Profile != nil {
+		return
 	}
 	if timers := a.bill.Timers; len(timers) > 0 && timers[0].LiveBytes > 0 {
 		at := a.places.location(cmp.Or(timers[0].User, timers[0].Origin))

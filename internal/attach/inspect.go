@@ -25,7 +25,7 @@ func inspect(w capture.Window) (cpu time.Duration, err error) {
 	case capture.HeapProfile:
 		_, err = profiles.ReadHeap(in)
 	default:
-		_, err = profiles.ReadGoroutines(in)
+		_, _, err = profiles.ReadGoroutines(in)
 	}
 	return 0, err
 }

@@ -46,6 +46,8 @@ type Heap struct {
 type Goroutines struct {
 	capture.Window
 	Samples []profiles.GoroutineSample
+	// At places it in time beside the others, and is zero if nothing does.
+	At time.Duration
 }
 
 // Progress is told how many of the traces' bytes have been read.
@@ -108,9 +110,12 @@ func (r *reader) read(ctx context.Context, w capture.Window) error {
 		}
 		return err
 	case capture.GoroutineProfile:
-		samples, err := profiles.ReadGoroutines(in)
+		samples, at, err := profiles.ReadGoroutines(in)
+		if r.Program.Origin != capture.FromFiles {
+			at = w.End // a capture has a clock of its own
+		}
 		if err == nil {
-			r.Goroutines = append(r.Goroutines, Goroutines{w, samples})
+			r.Goroutines = append(r.Goroutines, Goroutines{w, samples, at})
 		}
 		return err
 	case capture.Trace:

@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/schedtax/schedtax/internal/capture"
+	"github.com/schedtax/schedtax/internal/profiles"
 	"github.com/schedtax/schedtax/internal/schedtrace"
 	"github.com/schedtax/schedtax/internal/scratch"
 )
@@ -43,6 +44,11 @@ func (l *loader) identify(name string, data capture.Data) (part, error) {
 	if bytes.HasPrefix(head, zipMagic) {
 		p.capture, err = l.openCapture(data)
 		return p, err
+	}
+	if profiles.IsText(head) {
+		if data, head, err = fromText(data); err != nil {
+			return part{}, err
+		}
 	}
 	p.window = capture.Window{Name: name, Data: data}
 	if err := p.findKind(head); err != nil {

@@ -131,7 +131,9 @@ func TestUnusableFilesAreExplained(t *testing.T) {
 		"\xff\xfe\x1f\x00\x39\x20":        "PowerShell",
 		"<!DOCTYPE html>":                 "HTML page",
 		"Could not enable CPU profiling":  "server's error message",
-		"goroutine 1 [running]:\nmain()":  "in text form",
+		"goroutine 1 [running]:\nmain()":  "cut short",
+		"oops\ngoroutine 1 [running]:\n":  "cut what comes before",
+		"--- mutex:\ncycles/second=1\n":   "says nothing of CPU",
 		"{\n \"schema\": 1, \"verdict\":": "JSON report",
 	} {
 		inFolder(t, map[string]string{"file": content})
@@ -142,6 +144,16 @@ func TestUnusableFilesAreExplained(t *testing.T) {
 	for path, want := range map[string]string{"absent": "cannot read absent", "http://me:hunter2@api/debug/pprof": "schedtax attach", t.TempDir(): "holds no files"} {
 		if _, err := Open([]string{path}, nil); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v, want %q", path, err, want)
+		}
+	}
+}
+
+func TestAProfileInTextFormIsConverted(t *testing.T) {
+	const dump = "goroutine 1 [select]:\nmain.main()\n\t/app/main.go:9 +0x1d\n"
+	for _, content := range []string{dump, gzipped(dump)} {
+		w := mustOpen(t, content, Stdin).Windows[0]
+		if p, err := readFrom(w.Data, profile.Parse); err != nil || w.Kind != capture.GoroutineProfile || len(p.Sample) != 1 {
+			t.Errorf("got %s, %v, %v", w.Kind, p, err)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/schedtax/schedtax/internal/capture"
+	"github.com/schedtax/schedtax/internal/profiles"
 )
 
 // looksLikeProfile reports whether head could begin an unpacked profile.proto,
@@ -31,6 +32,20 @@ func looksLikeProfile(head []byte) bool {
 		head = head[1+size:]
 	}
 	return true
+}
+
+// fromText gives a profile in text form its binary one, so that nothing later tells them apart.
+func fromText(text capture.Data) (data capture.Data, head []byte, err error) {
+	if text, err = profileLimit.apply(text); err != nil {
+		return data, nil, err
+	}
+	converted, err := readFrom(text, profiles.FromText)
+	if err != nil {
+		return data, nil, err
+	}
+	data = capture.BytesData(converted)
+	head, err = readHead(data)
+	return data, head, err
 }
 
 // profileKind returns what a profile measures, and when it was taken.

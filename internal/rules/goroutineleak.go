@@ -84,7 +84,10 @@ type population []headcount
 func (l *ledger) population(function string) population {
 	byReplica := map[string]population{}
 	for _, snapshot := range l.Evidence.Goroutines {
-		count := headcount{at: snapshot.End}
+		if snapshot.At == 0 {
+			continue
+		}
+		count := headcount{at: snapshot.At}
 		for _, s := range snapshot.Samples {
 			if goruntime.Entry(s.Stack) == function {
 				count.alive += s.Count
@@ -93,7 +96,7 @@ func (l *ledger) population(function string) population {
 		byReplica[snapshot.Replica] = append(byReplica[snapshot.Replica], count)
 	}
 	for _, t := range l.Evidence.Traces {
-		if len(l.Evidence.Goroutines) < 3 {
+		if len(l.Evidence.Goroutines) < 3 && t.End > 0 {
 			byReplica[t.Replica] = append(byReplica[t.Replica], headcount{t.End, aliveIn(t.Summary, function)})
 		}
 	}

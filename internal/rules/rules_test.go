@@ -9,9 +9,11 @@ import (
 
 	"github.com/schedtax/schedtax/internal/bill"
 	"github.com/schedtax/schedtax/internal/callstack"
+	"github.com/schedtax/schedtax/internal/evidence"
 	"github.com/schedtax/schedtax/internal/evidence/evidencetest"
 	"github.com/schedtax/schedtax/internal/exectrace"
 	"github.com/schedtax/schedtax/internal/explain"
+	"github.com/schedtax/schedtax/internal/profiles"
 	"github.com/schedtax/schedtax/internal/source"
 )
 
@@ -71,6 +73,16 @@ func tickers(s *scene, alive ...int64) {
 	}
 }
 
+// looseTickers is one trace file, and goroutine profiles taken so far apart, or at no known time.
+func looseTickers(s *scene, apart time.Duration, alive ...int64) {
+	tickers(s, alive[0])
+	s.Traces[0].End = 0
+	for i, n := range alive {
+		sample := profiles.GoroutineSample{Stack: evidencetest.Stack(".selectgo main.keepAlive:40"), Count: n}
+		s.Goroutines = append(s.Goroutines, evidence.Goroutines{Samples: []profiles.GoroutineSample{sample}, At: time.Duration(i+1) * apart})
+	}
+}
+
 // Each case wants its findings as "rule:line", best first. A look-alike stands after its fault.
 var cases = []struct {
 	name  string
@@ -119,6 +131,8 @@ var cases = []struct {
 		tickers(s, 100, 1000, 2000, 3000)
 		s.Saw(events{At: ".chanrecv1 main.keepAlive:41", By: ".chansend1 main.main:2", Run: coarse, Stats: stats{Count: 80_000}})
 	}, "polling:40"},
+	{"ever more in loose files", func(s *scene) { looseTickers(s, time.Minute, 1000, 2000, 3000) }, "goroutine-leak:30"},
+	{"files in no known order", func(s *scene) { looseTickers(s, 0, 1000, 2000, 3000) }, "polling:40"},
 	{"a ramp-up is no leak", func(s *scene) { tickers(s, 100, 3000, 3000, 3001) }, "polling:40"},
 	{"spinning on Gosched", func(s *scene) {
 		s.CPU(60, ".schedule .gosched_m .mcall").CPU(40, work)
