@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# The agent is compiled into the standard library, so it is tested with the
-# oldest and the newest Go. The go command downloads both. To try others, name
+# The agent is compiled into the standard library, so it is tested with every
+# release that it supports. The go command downloads them. To try others, name
 # them: bash .ci/steps/20-toolchains.sh go1.24.9
 set -euo pipefail
 
 toolchains=("$@")
-((${#toolchains[@]})) || toolchains=(go1.22.12 go1.27.3)
+((${#toolchains[@]})) || toolchains=(go1.22.12 go1.23.12 go1.24.9 go1.25.3 go1.27.3)
 for toolchain in "${toolchains[@]}"; do
 	echo "$toolchain"
 	go test ./cmd/schedtax -count=1 -toolchain "$toolchain" \

@@ -31,14 +31,20 @@ const MainSource = "package main\n\nimport _ \"runtime/pprof\"\n"
 // can stand in for it. No edit moves a line.
 type edit struct{ old, new string }
 
-var edits = map[string][]edit{
+// A change is the edits that do one job in different releases. One of them must apply.
+type change []edit
+
+var changes = map[string][]change{
 	"pprof": {
-		{"func StartCPUProfile(", "func agentOriginalStart("},
-		{"func StopCPUProfile(", "func agentOriginalStop("},
+		{{"func StartCPUProfile(", "func agentOriginalStart("}},
+		{{"func StopCPUProfile(", "func agentOriginalStop("}},
 	},
 	"trace": {
-		{"runtime.StartTrace()", "agentStartTrace()"},
-		{"runtime.ReadTrace()", "agentReadTrace()"},
+		{{"runtime.StartTrace()", "agentStartTrace()"}},
+		{
+			{"runtime.ReadTrace()", "agentCopy(runtime.ReadTrace())"},
+			{"= runtime_readTrace()", "= agentCopyUnlessMark(runtime_readTrace())"},
+		},
 	},
 }
 
@@ -74,8 +80,8 @@ type Overlay struct {
 func NewOverlay(goroot string, anyLinkname bool) (*Overlay, error) {
 	o := &Overlay{Files: map[string][]byte{}}
 	dirOf := func(pkg string) string { return filepath.Join(goroot, "src", "runtime", pkg) }
-	for pkg, list := range edits {
-		if err := applyEdits(o.Files, dirOf(pkg), list); err != nil {
+	for pkg, list := range changes {
+		if err := applyChanges(o.Files, dirOf(pkg), list); err != nil {
 			return nil, err
 		}
 	}
@@ -108,7 +114,7 @@ func NewOverlay(goroot string, anyLinkname bool) (*Overlay, error) {
 	return o, nil
 }
 
-func applyEdits(files map[string][]byte, dir string, list []edit) error {
+func applyChanges(files map[string][]byte, dir string, list []change) error {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return fmt.Errorf("reading the Go toolchain's source: %w", err)
@@ -123,16 +129,16 @@ func applyEdits(files map[string][]byte, dir string, list []edit) error {
 		if err != nil {
 			return err
 		}
-		for _, e := range list {
+		for _, e := range slices.Concat(list...) {
 			if bytes.Contains(text, []byte(e.old)) {
 				text = bytes.ReplaceAll(text, []byte(e.old), []byte(e.new))
 				files[file], applied[e] = text, true
 			}
 		}
 	}
-	for _, e := range list {
-		if !applied[e] {
-			return fmt.Errorf("%s has no %q", dir, e.old)
+	for _, c := range list {
+		if !slices.ContainsFunc(c, func(e edit) bool { return applied[e] }) {
+			return fmt.Errorf("%s has no %q", dir, c[0].old)
 		}
 	}
 	return nil

@@ -34,7 +34,7 @@ func TestEditsMoveNoLine(t *testing.T) {
 			}
 		}
 	}
-	if edited < len(edits) {
+	if edited < len(changes) {
 		t.Errorf("only %d files were edited", edited)
 	}
 }
@@ -42,7 +42,7 @@ func TestEditsMoveNoLine(t *testing.T) {
 // The toolchain here has only the two packages, as if a later Go had moved every hook.
 func TestCompilesWithNoHooks(t *testing.T) {
 	installed, bare := goroot(t), t.TempDir()
-	for pkg := range edits {
+	for pkg := range changes {
 		dir := filepath.Join("src", "runtime", pkg)
 		if err := os.CopyFS(filepath.Join(bare, dir), os.DirFS(filepath.Join(installed, dir))); err != nil {
 			t.Fatal(err)
@@ -74,7 +74,7 @@ func TestCompilesWithNoHooks(t *testing.T) {
 
 func TestRefusesAToolchainThatItCannotEdit(t *testing.T) {
 	root := t.TempDir()
-	for pkg := range edits {
+	for pkg := range changes {
 		if err := os.MkdirAll(filepath.Join(root, "src", "runtime", pkg), 0o777); err != nil {
 			t.Fatal(err)
 		}
