@@ -54,6 +54,7 @@ func Analyze(ctx context.Context, c *capture.Capture, options Options) (*report.
 	a.addWakes()
 	a.Scheduler = story.Tell(a.bill, a.places.location)
 	a.addSnapshotNotes()
+	a.noteGrowth()
 	a.addReplicas()
 	c.Sources = a.places.finder.Shown()
 	return a.Report, nil

@@ -2,9 +2,13 @@ package analyze
 
 import (
 	"cmp"
+	"fmt"
+	"slices"
 
 	"github.com/schedtax/schedtax/internal/callstack"
 	"github.com/schedtax/schedtax/internal/capture"
+	"github.com/schedtax/schedtax/internal/goruntime"
+	"github.com/schedtax/schedtax/internal/rules"
 	"github.com/schedtax/schedtax/internal/units"
 )
 
@@ -28,6 +32,20 @@ func (a *analysis) addSnapshotNotes() {
 	} else if len(a.evidence.Heaps) > 0 {
 		a.warn("the heap profile shows no memory held by timers")
 	}
+}
+
+// noteGrowth tells of a leak that costs memory, and so is no finding.
+func (a *analysis) noteGrowth() {
+	g := rules.SteadyGrowth(a.bill)
+	if g == nil || slices.ContainsFunc(a.causes, func(f *rules.Finding) bool { return f.Rule == rules.GoroutineLeak }) {
+		return
+	}
+	where := "in " + goruntime.Entry(g.Stack)
+	if f := a.places.owners.NearestUser(g.Stack); !f.IsZero() {
+		where = fmt.Sprintf("at %s:%d", a.places.location(f).Display, f.Line)
+	}
+	a.warn("goroutines that wait %s rose steadily from %s to %s in %s; unless the load was rising, they are leaking and will fill the memory",
+		where, units.Count(g.From), units.Count(g.To), units.Duration(g.In))
 }
 
 func (a *analysis) noteGoroutines(index int) {

@@ -1,6 +1,7 @@
 package analyze
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -57,10 +58,10 @@ func (a *analysis) doubt() string {
 	case a.Profile == nil:
 		return "there is no CPU profile, so nothing can be said of what the scheduler costs"
 	case a.bill.Samples < samplesForHealthy:
-		return fmt.Sprintf("it takes %d CPU samples to rule out a cost of %s, and there are only %d", samplesForHealthy, units.Percent(report.FindingThreshold), a.bill.Samples)
+		return fmt.Sprintf("it takes %d CPU samples to rule out a cost of %s, and this has only %d", samplesForHealthy, units.Percent(report.FindingThreshold), a.bill.Samples)
 	case a.Trace == nil && a.Tax.Unattributed >= report.FindingThreshold:
 		return fmt.Sprintf("%s of CPU is in the scheduler, and without a trace it cannot be tied to a line", units.Percent(a.Tax.Unattributed))
-	case a.Tax.Unattributed >= maxUnattributed:
+	case a.Tax.Unattributed >= maxUnattributed, a.bill.Unrelated && a.Tax.Unattributed >= report.FindingThreshold:
 		return fmt.Sprintf("%s of CPU is in the scheduler, and the traces did not see its cause", units.Percent(a.Tax.Unattributed))
 	case len(a.Accepted) == 0 && a.Tax.Share >= notableTax && rules.Unexplained(a.bill) >= notableTax:
 		return fmt.Sprintf("the tax is %s, but the traces do not show it to be any known kind of waste; the bill has its lines", units.Percent(a.Tax.Share))
@@ -81,6 +82,12 @@ func (a *analysis) warnOfEvidence() {
 	}
 	if len(a.Findings) > 0 && a.Trace == nil {
 		a.warn("with no trace, these findings rest on the measured part of the tax alone")
+	}
+	if a.bill.Unrelated {
+		a.warn("the trace shows none of the code that is busy in the profile, so they are of different programs or different moments; no scheduler time is shared out by it")
+	} else if len(a.bill.Unseen) > 0 {
+		at := a.places.location(cmp.Or(a.bill.Unseen[0].User, a.bill.Unseen[0].Origin))
+		a.warn("no trace caught %s:%d while it was busy, so its part of the scheduler's time is unattributed, and a saving there is understated; trace for longer", at.Display, at.Line)
 	}
 	for _, f := range a.borderline {
 		where := "the process"
@@ -114,6 +121,7 @@ func (a *analysis) cpuGranted() (part float64, known bool) {
 func (a *analysis) addNext() {
 	step := func(why, command string) { a.Next = append(a.Next, report.Step{Why: why, Command: command}) }
 	thin := a.Verdict == report.InsufficientEvidence
+	missed := a.Trace == nil || a.bill.Unrelated || len(a.bill.Unseen) > 0
 	name := shellWord(a.Program.Name)
 	switch origin := a.evidence.Program.Origin; {
 	case origin == capture.FromRun && thin:
@@ -121,14 +129,26 @@ func (a *analysis) addNext() {
 	case origin == capture.FromTest && thin:
 		step("run a benchmark, or repeat the tests", "schedtax test "+name+" -- -run '^$' -bench . -benchtime 3s")
 	case origin == capture.FromAttach && thin:
-		step("capture for longer, while the service is under load", "schedtax attach --duration 60s "+name)
-	case origin == capture.FromFiles && (thin || a.Profile == nil || a.Trace == nil || a.bill.Inflated):
+		why := "capture for longer, while the service is under load"
+		if a.Profile == nil || a.Trace == nil {
+			why = "mend what the notes say kept a profile or a trace back, and capture again"
+		}
+		if replicas := a.evidence.Replicas(); slices.Contains(replicas, a.Program.Name) { // else they are merged captures
+			for i := range replicas {
+				replicas[i] = shellWord(replicas[i])
+			}
+			name = strings.Join(replicas, " ")
+		}
+		step(why+", with any --user, --header or --ca that it took", "schedtax attach --duration 60s "+name)
+	case origin == capture.FromFiles && (thin || a.Profile == nil || missed || a.bill.Inflated):
 		const server = "http://localhost:6060/debug/pprof"
 		if a.Profile == nil || a.bill.Inflated || a.bill.Samples < samplesForHealthy {
 			step("take a CPU profile under load, and report on it together with a trace", "curl -o cpu.pprof '"+server+"/profile?seconds=30'")
 		}
 		if a.Trace == nil {
 			step("take a short trace, and report on it together with a profile", "curl -o trace.out '"+server+"/trace?seconds=1'")
+		} else if missed {
+			step("take a longer trace, under the profile's load", "curl -o trace.out '"+server+"/trace?seconds=5'")
 		}
 		step("or capture both at once from the running service", "schedtax attach localhost:6060")
 	}

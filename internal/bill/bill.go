@@ -39,6 +39,10 @@ type Bill struct {
 	// Entries are the sites that were charged or that a trace saw, dearest first.
 	Entries []*Entry
 	Flows   []*Flow
+	// Unseen holds the entries that the profiles show switching goroutines and no
+	// trace saw. Unrelated is set if the traces are of other code altogether.
+	Unseen    []*Entry
+	Unrelated bool
 	// Allocations come from the last heap profile, and Timers from them all.
 	Allocations []Allocation
 	Timers      []*TimerSite
@@ -138,6 +142,7 @@ func New(ev *evidence.Evidence, owners *source.Owners) *Bill {
 	starters := b.findStarters()
 	b.traceFlows(starters)
 	b.chargeSamples(windows, starters)
+	b.findUnseen(windows)
 	b.chargePools(windows, starters)
 	b.sortEntries()
 	return b

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/schedtax/schedtax/internal/capture"
 	"github.com/schedtax/schedtax/internal/evidence/evidencetest"
 	"github.com/schedtax/schedtax/internal/exectrace"
 	"github.com/schedtax/schedtax/internal/report"
@@ -51,6 +52,34 @@ func TestWhatNoEventExplainsIsUnattributed(t *testing.T) {
 	s := evidencetest.New().CPU(50, parking).CPU(50, "main.a:9")
 	s.Saw(events{At: ".chanrecv1 main.b:20", Stats: stats{Count: 4}})
 	expectShare(t, draw(s), "four parks cannot cost half a second", 0.5, unattributed)
+}
+
+func TestABystanderDoesNotPayForWhatTheTraceMissed(t *testing.T) {
+	s := evidencetest.New().CPU(50, parking).CPU(45, ".gopark .chansend1 main.burst:10").CPU(5, ".gopark .chanrecv1 main.tick:20")
+	s.Saw(events{Kind: exectrace.Timer, At: ".chanrecv1 main.tick:20", Stats: stats{Count: 5000}})
+	b := draw(s)
+	expectShare(t, b, "the ticker's tenth of the parks", 0.05, atLine(20, report.Estimated))
+	expectShare(t, b, "the burst's", 0.45, unattributed)
+	if len(b.Unseen) != 1 || b.Unseen[0].User.Line != 10 {
+		t.Errorf("got unseen entries %v", b.Unseen)
+	}
+}
+
+func TestAnotherProgramsTraceSharesNothingOut(t *testing.T) {
+	for stack, want := range map[string]float64{"main.other:9": 0.5, "main.tick:19": 0} {
+		s := evidencetest.New().CPU(50, parking).CPU(50, stack)
+		s.Program.Origin = capture.FromFiles
+		s.Saw(events{Kind: exectrace.Timer, At: ".chanrecv1 main.tick:20", Stats: stats{Count: 5000}})
+		expectShare(t, draw(s), "busy in "+stack, want, unattributed)
+	}
+}
+
+func TestAHandlersPartnerIsNotTheServers(t *testing.T) {
+	const serve = " net/http.(*conn).serve:5"
+	s := evidencetest.New().CPU(60, ".chansend1 net/http.flush:7"+serve).CPU(40, "main.main:3")
+	s.Saw(events{At: ".chansend1 main.handle:7" + serve, By: ".chanrecv1 main.worker:40", Stats: stats{Count: 1000}})
+	s.Saw(events{At: ".chansend1 net/http.flush:7" + serve, By: ".chanrecv1 main.worker:40", Stats: stats{Count: 3, Guessed: 3}})
+	expectShare(t, draw(s), "the worker's line", 0, atLine(40, report.Measured))
 }
 
 func TestSamplesWithNoTimeAreNoEvidence(t *testing.T) {

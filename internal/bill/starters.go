@@ -82,8 +82,9 @@ func heaviest(list []starter) []starter {
 
 // spreadPartners goes one hop along the flows, which are sorted busiest first.
 func (s *starters) spreadPartners() {
-	learn := func(family *exectrace.Family, other *exectrace.Stack, otherFamily *exectrace.Family) {
-		if family == nil || family.System || other == nil || s.partners[family.Entry] != nil {
+	learn := func(family *exectrace.Family, own, other *exectrace.Stack, otherFamily *exectrace.Family) {
+		// Whom the user's handler meets says nothing of the server that runs it.
+		if family == nil || family.System || other == nil || s.partners[family.Entry] != nil || s.hasUser(framesOf(own)) {
 			return
 		}
 		if s.hasUser(other.Frames) {
@@ -93,10 +94,10 @@ func (s *starters) spreadPartners() {
 		}
 	}
 	for _, f := range s.bill.Flows {
-		// A shared lock says nothing of whom a goroutine works for.
-		if f.Op != goruntime.Lock {
-			learn(f.Family, f.By, f.ByFamily)
-			learn(f.ByFamily, f.At, f.Family)
+		// A guess, a shared lock or the collector says nothing of whom a goroutine works for.
+		if f.Count > f.Guessed && f.Op != goruntime.Lock && f.Op != goruntime.OtherWait && !inGC(f.At) && !inGC(f.By) {
+			learn(f.Family, f.At, f.By, f.ByFamily)
+			learn(f.ByFamily, f.By, f.At, f.Family)
 		}
 	}
 }

@@ -34,10 +34,15 @@ func (l *ledger) conclude(f *Finding, g group, p *prediction) {
 	for c, taken := range p.taken {
 		l.taken[c] += taken
 	}
+	l.claim(g)
+	l.findings = append(l.findings, f)
+}
+
+// claim keeps later rules from a group.
+func (l *ledger) claim(g group) {
 	for _, e := range g {
 		l.claimed[e] = true
 	}
-	l.findings = append(l.findings, f)
 }
 
 // addOthers lists the group's other lines that matter, dearest first.

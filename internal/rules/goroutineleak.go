@@ -6,14 +6,19 @@ import (
 	"time"
 
 	"github.com/schedtax/schedtax/internal/bill"
+	"github.com/schedtax/schedtax/internal/callstack"
 	"github.com/schedtax/schedtax/internal/exectrace"
 	"github.com/schedtax/schedtax/internal/goruntime"
 	"github.com/schedtax/schedtax/internal/report"
 	"github.com/schedtax/schedtax/internal/units"
 )
 
-// A population must gain this many goroutines to be leaking.
-const leakedGoroutines = 50
+const (
+	// A population must gain this many goroutines to be leaking.
+	leakedGoroutines = 50
+	// It takes more to be worth a word when they cost no CPU.
+	notableGrowth = 500
+)
 
 func findGoroutineLeaks(l *ledger) {
 	for seed := range l.costly(goruntime.Sleep, goruntime.Select, goruntime.Receive, goruntime.CondWait) {
@@ -70,6 +75,35 @@ func (l *ledger) onlyIdles(function string) bool {
 		}
 	}
 	return ratio(idle, waits) >= mostly
+}
+
+// A Growth is a steady rise in the number of goroutines that wait at one stack.
+type Growth struct {
+	Stack    callstack.Stack
+	From, To int64
+	In       time.Duration
+}
+
+// SteadyGrowth returns the largest rise that the goroutine profiles show, or nil.
+// Goroutines that never wake cost the scheduler nothing, so it may be no finding.
+func SteadyGrowth(b *bill.Bill) (largest *Growth) {
+	snapshots := b.Evidence.Goroutines
+	if len(snapshots) < 3 {
+		return nil
+	}
+	l := &ledger{Bill: b}
+	for _, s := range snapshots[len(snapshots)-1].Samples {
+		if s.Count < notableGrowth {
+			continue
+		}
+		if p := l.population(goruntime.Entry(s.Stack)); p.keepsGrowing() {
+			g := &Growth{s.Stack, p[0].alive, p.peak().alive, p.peak().at - p[0].at}
+			if g.To-g.From >= notableGrowth && (largest == nil || g.To-g.From > largest.To-largest.From) {
+				largest = g
+			}
+		}
+	}
+	return largest
 }
 
 type headcount struct {

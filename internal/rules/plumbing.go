@@ -73,6 +73,13 @@ func Unexplained(b *bill.Bill) float64 {
 		expected[e] = e.Op == goruntime.Network || e.Op == goruntime.Syscall || l.isNetworkPlumbing(e) ||
 			e.Op.IsChannel() && !slices.ContainsFunc(e.Charges, blocks)
 	}
+	for seed := range l.costly(goruntime.Go) {
+		if j := l.jobsOf(seed); j.overlapWaits() {
+			for _, e := range l.jobGroup(j) {
+				expected[e] = true
+			}
+		}
+	}
 	return b.Share(func(c *bill.Charge) bool {
 		return c.Category == report.Scheduler && !expected[c.Entry] && !isSpinUp(c) && c.Pool != goruntime.Monitoring
 	})

@@ -99,6 +99,11 @@ var cases = []struct {
 	}, ""},
 	{"a goroutine for each tiny job", func(s *scene) { spawn(s, "main.main:30", tiny).CPU(75, work) }, "tiny-goroutines:30"},
 	{"a goroutine for each coarse job", func(s *scene) { spawn(s, "main.main:30", coarse).CPU(75, work) }, ""},
+	{"they are there to wait side by side", func(s *scene) {
+		waiting := exectrace.Waiting{Time: 40 * time.Second, Ended: 20_000}
+		spawn(s, "main.main:30", tiny).CPU(75, work)
+		s.Saw(events{Kind: exectrace.Polled, At: "internal/poll.(*pollDesc).wait main.job:31", Run: tiny, Stats: stats{Count: 20_000, Waiting: waiting}})
+	}, ""},
 	{"a library starts them", func(s *scene) { spawn(s, "example.com/each.Go:5 main.main:30", tiny).CPU(75, work) }, "tiny-goroutines:30"},
 	{"net/http's own goroutines", func(s *scene) { spawn(s, "net/http.(*conn).serve:5 main.main:30", tiny).CPU(75, work) }, ""},
 	{"a pool's hand-offs are tiny tasks", func(s *scene) {
@@ -260,5 +265,18 @@ func TestASavingCountsTheGarbageThatGoesWithIt(t *testing.T) {
 	}
 	if closures, unrelated := saving("main.main:30"), saving(work); closures < unrelated+0.25 {
 		t.Errorf("got %.2f when the closures cause the GC, and %.2f when they do not", closures, unrelated)
+	}
+}
+
+func TestSteadyGrowth(t *testing.T) {
+	for _, c := range []struct {
+		alive []int64
+		want  bool
+	}{{[]int64{1000, 2000, 3000}, true}, {[]int64{1000, 3000, 3000}, false}, {[]int64{1000, 1100, 1200}, false}} {
+		s := evidencetest.New()
+		looseTickers(s, time.Minute, c.alive...)
+		if got := SteadyGrowth(bill.New(&s.Evidence, source.NewOwners(nil))); (got != nil) != c.want {
+			t.Errorf("%v gave %+v", c.alive, got)
+		}
 	}
 }

@@ -25,6 +25,10 @@ func findTinyGoroutines(l *ledger) {
 			continue
 		}
 		g := l.jobGroup(j)
+		if j.overlapWaits() {
+			l.claim(g)
+			continue
+		}
 		f := newFinding(TinyGoroutines, l.lead(j.starts).Site, "goroutines started here do too little work to pay for their scheduling")
 		if j.created > 0 {
 			f.measured("%s; median run time %s", l.seen(j.created, "starts"), units.Duration(j.life.Median()))
@@ -55,11 +59,18 @@ type jobs struct {
 	// waits counts how often they blocked.
 	created, waits int64
 	life           exectrace.Histogram
+	// outside is their waiting for the network or a clock.
+	outside exectrace.Waiting
 }
 
 // areTiny is false for goroutines that mostly outlive the trace, however little they have run.
 func (j jobs) areTiny() bool {
 	return 20*j.life.Count > j.created && j.life.Median() <= tinyJob && j.waits <= maxWaitsPerJob*j.created
+}
+
+// overlapWaits reports whether the goroutines are there to wait side by side. Done inline, their waits would add up.
+func (j jobs) overlapWaits() bool {
+	return 2*j.outside.Ended > j.created && j.outside.Time > tinyJob*time.Duration(j.outside.Ended)
 }
 
 // jobsOf gathers the go statements that run for the same items as the seed.
@@ -81,6 +92,9 @@ func (l *ledger) jobsOf(seed *bill.Entry) jobs {
 	for _, f := range l.Flows {
 		if j.families[f.Family] && f.Kind <= exectrace.Polled && f.Op != goruntime.Lock {
 			j.waits += f.Count
+			if f.Kind != exectrace.Woken || f.To != nil && l.isNetworkPlumbing(f.To) {
+				j.outside.Add(f.Waiting)
+			}
 		}
 	}
 	return j
