@@ -1,8 +1,11 @@
 // Package idtable maps goroutine ids to records, at a fraction of a Go map's
-// cost. Ids are handed out in sequence, so their low bits need no hashing.
+// cost.
 package idtable
 
-import "iter"
+import (
+	"iter"
+	"math/rand/v2"
+)
 
 // A Table holds one record for each id. The zero value is empty.
 type Table[T any] struct {
@@ -22,7 +25,14 @@ const firstBuckets = 256
 // Len returns the number of records.
 func (t *Table[T]) Len() int { return t.size }
 
-func (t *Table[T]) bucket(id int64) **entry[T] { return &t.buckets[id&int64(len(t.buckets)-1)] }
+// scatter is odd and unforeseeable, so that no file can put all its ids in one bucket.
+var scatter = rand.Uint64() | 1
+
+// bucket keeps neighbouring ids together, for the cache's sake.
+func (t *Table[T]) bucket(id int64) **entry[T] {
+	offset := uint64(id) / firstBuckets * scatter >> 32
+	return &t.buckets[(uint64(id)+offset)&uint64(len(t.buckets)-1)]
+}
 
 // Find returns the record of an id, or nil.
 func (t *Table[T]) Find(id int64) *T {
@@ -85,7 +95,7 @@ func (t *Table[T]) Clear() {
 	}
 }
 
-// All yields each record.
+// All yields each record, in no fixed order.
 func (t *Table[T]) All() iter.Seq[*T] {
 	return func(yield func(*T) bool) {
 		t.entries(func(e *entry[T]) bool { return yield(&e.record) })

@@ -8,8 +8,12 @@ import (
 	"io"
 )
 
-// Each thread that has a record holds a batch in memory. Go stops at 10,000 unless told otherwise.
-const maxThreads = 100_000
+// These bound the memory that one generation takes. Go stops at 10,000 threads
+// unless told otherwise, and a busy second has thousands of batches and stacks.
+const (
+	maxThreads = 100_000
+	maxEntries = 2_000_000
+)
 
 var errCut = errors.New("its last generation is unfinished")
 
@@ -20,6 +24,8 @@ type generation struct {
 	// batches holds each thread's, in order, and threads the order in which they first came.
 	batches map[ThreadID][]batch
 	threads []ThreadID
+	// batchCount counts those of the tables too.
+	batchCount int
 }
 
 // A batch is a run of one thread's records.
@@ -111,7 +117,10 @@ func (s *scanner) takeBatch(g *generation, h batchHeader) error {
 	}
 	defer s.in.Discard(len(whole)) //nolint:errcheck // it was peeked
 	data := whole[h.length:]
+	g.batchCount++
 	switch {
+	case g.batchCount+len(g.encoded)+len(g.strings.all) > maxEntries:
+		return fmt.Errorf("a generation has over %d batches, stacks and strings", maxEntries)
 	case h.experimental || len(data) == 0:
 		return nil
 	case numbersAfter[data[0]] == 0:
