@@ -129,6 +129,8 @@ type Window struct {
 	After  *Usage `json:"after,omitempty"`
 	// TraceBytes is how much trace the process wrote during a CPU profile.
 	TraceBytes int64 `json:"trace_bytes,omitempty"`
+	// Optional is set for a file that was found in a folder, not named.
+	Optional bool `json:"optional,omitempty"`
 
 	Data Data `json:"-"`
 }

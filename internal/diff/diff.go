@@ -90,6 +90,9 @@ func (c *comparison) chooseBasis() (Basis, *Change) {
 	switch {
 	case c.CPUSeconds == nil:
 		return SharesOnly, nil
+	case c.any(lostAReplica):
+		c.warn("a replica failed, and its CPU is missing from the total, so only shares of CPU are compared")
+		return SharesOnly, nil
 	case why == "":
 		if work := c.change(workSeconds, timeNoise); work != nil && apart(work, unlikeWork) {
 			c.warn("useful work went from %s to %s CPU-s; the saving holds only if both sides had the same input", units.Number(work.Before), units.Number(work.After))
@@ -125,6 +128,10 @@ func (c *comparison) whyUnlike() string {
 		return fmt.Sprintf("the runs differ in length (%s s and %s s) and the tax does not explain it", units.Number(wall.Before), units.Number(wall.After))
 	}
 	return ""
+}
+
+func lostAReplica(r *report.Report) bool {
+	return slices.ContainsFunc(r.Replicas, func(replica report.Replica) bool { return replica.Failure != "" })
 }
 
 func isExcerpt(r *report.Report) bool {
@@ -167,6 +174,7 @@ var settings = []struct {
 }{
 	{"program", func(r *report.Report) string { return r.Program.Name }},
 	{"benchmark", func(r *report.Report) string { return strings.Join(benchmarkNames(r), " ") }},
+	{"number of replicas", func(r *report.Report) string { return strconv.Itoa(max(len(r.Replicas), 1)) }},
 	{"Go version", func(r *report.Report) string { return r.Program.GoVersion }},
 	{"OS", func(r *report.Report) string { return r.Program.OS }},
 	{"number of CPUs", func(r *report.Report) string { return ifKnown(r.Program.CPUs) }},

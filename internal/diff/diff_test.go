@@ -66,6 +66,14 @@ func TestAttachsRestsAreNoSaving(t *testing.T) {
 	}
 }
 
+func TestAFailedReplicaIsNoSaving(t *testing.T) {
+	before, after := run(8, 0.1), run(4, 0.1)
+	before.Replicas, after.Replicas = []report.Replica{{}, {}}, []report.Replica{{}, {Failure: "refused"}}
+	if r := Compare(side(before), side(after)); r.Saving != nil || !warns(r, "replica failed") {
+		t.Errorf("got %+v and %q", r.Saving, r.Warnings)
+	}
+}
+
 func TestFindingsAreMatchedAcrossEdits(t *testing.T) {
 	otherEnd := found("chatty-channel", "/a/parse.go", 70, "main.parse", "for t := range in {", 0.4)
 	otherEnd.Related = []report.Related{{Location: chatty(0).Location}}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/schedtax/schedtax/internal/analyze"
 	"github.com/schedtax/schedtax/internal/capture"
+	"github.com/schedtax/schedtax/internal/input"
 	"github.com/schedtax/schedtax/internal/report"
 )
 
@@ -28,8 +29,8 @@ var errNotARun = errors.New("neither a capture (--save) nor a JSON report (--jso
 // Open reads one side: a capture, a JSON report, or a folder that holds one for each run.
 func Open(ctx context.Context, name string) (Runs, error) {
 	info, err := os.Stat(name)
-	if err != nil && strings.Contains(name, "://") { // which may hold a password, so it is not repeated
-		return Runs{}, errors.New("an argument is a URL, not a file; save a capture first with: schedtax attach --save FILE URL")
+	if err != nil && input.IsAddress(name) {
+		return Runs{}, errors.New("an argument is an address, not a file; save a capture first with: schedtax attach --save FILE URL")
 	} else if err != nil {
 		return Runs{}, fmt.Errorf("cannot open %s: %w", name, errors.Unwrap(err))
 	}

@@ -53,8 +53,8 @@ type Goroutines struct {
 // Progress is told how many of the traces' bytes have been read.
 type Progress func(done, total int64)
 
-// Read parses every window. A file that the user gave must be readable; a bad
-// window of a live capture only costs a warning.
+// Read parses every window. A file that the user named must be readable; a bad
+// one in a folder, or a bad window of a live capture, only costs a warning.
 func Read(ctx context.Context, c *capture.Capture, progress Progress) (*Evidence, error) {
 	windows := slices.Clone(c.Windows)
 	slices.SortStableFunc(windows, func(a, b capture.Window) int {
@@ -66,6 +66,8 @@ func Read(ctx context.Context, c *capture.Capture, progress Progress) (*Evidence
 			r.total += w.Data.Size
 		}
 	}
+	var skipped error
+	usable := 0
 	for i, w := range windows {
 		loose := w.End == 0
 		if loose || i > 0 && windows[i-1].Replica != w.Replica {
@@ -74,11 +76,19 @@ func Read(ctx context.Context, c *capture.Capture, progress Progress) (*Evidence
 		switch err := r.read(ctx, w); {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
-		case err != nil && loose:
+		case err != nil && loose && !w.Optional:
 			return nil, fmt.Errorf("%s: %w", w.Name, err)
 		case err != nil:
 			r.Warnings = append(r.Warnings, fmt.Sprintf("%s is left out: %v", w.Name, err))
+			if loose {
+				skipped = cmp.Or(skipped, fmt.Errorf("%s: %w", w.Name, err))
+			}
+		default:
+			usable++
 		}
+	}
+	if usable == 0 && skipped != nil {
+		return nil, skipped
 	}
 	return r.Evidence, nil
 }

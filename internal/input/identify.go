@@ -2,6 +2,7 @@ package input
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -33,7 +34,12 @@ type part struct {
 	window  capture.Window
 	// taken is a profile's time stamp, or zero.
 	taken int64
+	// digest is a profile's checksum.
+	digest [sha256.Size]byte
 }
+
+// isCopyOf reports whether two profiles are the same one, which must not count twice.
+func (p part) isCopyOf(other part) bool { return p.taken != 0 && p.digest == other.digest }
 
 func (l *loader) identify(name string, data capture.Data) (part, error) {
 	data, head, err := unpack(data)
@@ -84,7 +90,7 @@ func (p *part) findKind(head []byte) error {
 	}
 	var profileErr error
 	if looksLikeProfile(head) {
-		if p.window.Kind, p.taken, profileErr = profileKind(p.window.Data); profileErr == nil || !isText(head) {
+		if profileErr = p.readProfile(); profileErr == nil || !isText(head) {
 			return profileErr
 		}
 	}

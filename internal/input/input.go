@@ -109,13 +109,20 @@ func (l *loader) add(name string, data capture.Data) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
+	if i := slices.IndexFunc(l.parts, p.isCopyOf); i >= 0 {
+		l.skipped = append(l.skipped, fmt.Errorf("%s: it is a copy of %s", name, l.parts[i].name))
+		return nil
+	}
 	l.parts = append(l.parts, p)
 	return nil
 }
 
 func (l *loader) addFolder(dir string) error {
-	skippedBefore := len(l.skipped)
+	skippedBefore, partsBefore := len(l.skipped), len(l.parts)
 	found, err := l.search(dir)
+	for i := partsBefore; i < len(l.parts); i++ {
+		l.parts[i].window.Optional = true
+	}
 	switch {
 	case err != nil || found:
 		return err
@@ -196,8 +203,8 @@ func summarizeSkipped(skipped []error) []string {
 }
 
 func cannotOpen(path string, err error) error {
-	if strings.Contains(path, "://") { // which may hold a password, so it is not repeated
-		return errors.New("an argument is a URL, not a file; for a live service use: schedtax attach URL")
+	if IsAddress(path) {
+		return errors.New("an argument is an address, not a file; for a live service use: schedtax attach URL")
 	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err

@@ -141,7 +141,10 @@ func TestUnusableFilesAreExplained(t *testing.T) {
 			t.Errorf("%.30q: got %v, want %q", content, err, want)
 		}
 	}
-	for path, want := range map[string]string{"absent": "cannot read absent", "http://me:hunter2@api/debug/pprof": "schedtax attach", t.TempDir(): "holds no files"} {
+	for path, want := range map[string]string{
+		"absent": "cannot read absent", t.TempDir(): "holds no files",
+		"http://me:hunter2@api/debug/pprof": "schedtax attach", "me:hunter2@api": "schedtax attach", "api:6060/?token=hunter2": "schedtax attach",
+	} {
 		if _, err := Open([]string{path}, nil); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v, want %q", path, err, want)
 		}
@@ -149,7 +152,7 @@ func TestUnusableFilesAreExplained(t *testing.T) {
 }
 
 func TestAProfileInTextFormIsConverted(t *testing.T) {
-	const dump = "goroutine 1 [select]:\nmain.main()\n\t/app/main.go:9 +0x1d\n"
+	const dump = "goroutine 1 [select] {label: from Go 1.27}:\nmain.main()\n\t/app/main.go:9 +0x1d\n"
 	for _, content := range []string{dump, gzipped(dump)} {
 		w := mustOpen(t, content, Stdin).Windows[0]
 		if p, err := readFrom(w.Data, profile.Parse); err != nil || w.Kind != capture.GoroutineProfile || len(p.Sample) != 1 {
@@ -196,6 +199,15 @@ func TestFolders(t *testing.T) {
 	}
 	if got := names(mustOpen(t, "", "fleet")); !slices.Equal(got, []string{"fleet/a/trace", "fleet/b/trace"}) {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestACopyOrAnExportDoesNotCountAgain(t *testing.T) {
+	var export bytes.Buffer
+	_ = (&profile.Profile{SampleType: []*profile.ValueType{{Type: "cpu"}}, Comments: []string{"schedtax: moved"}}).Write(&export)
+	inFolder(t, map[string]string{"cpu": profileOf("cpu", 1), "cpu.gz": gzipped(profileOf("cpu", 1)), "tax": export.String()})
+	if c := mustOpen(t, "", "."); !slices.Equal(names(c), []string{"cpu"}) || len(c.Warnings) != 2 || !c.Windows[0].Optional {
+		t.Errorf("got %q and warnings %q", names(c), c.Warnings)
 	}
 }
 

@@ -30,7 +30,7 @@ var otherText = []mistake{
 		"it is an HTML page; download /debug/pprof/profile or /debug/pprof/trace instead, or use: schedtax attach URL"},
 	{regexp.MustCompile(`^(Could not enable |profile duration exceeds|404 page not found|Unknown profile)`),
 		"it is a server's error message, saved in place of a profile; for advice on that error use: schedtax attach URL"},
-	{regexp.MustCompile(`(?m)^goroutine \d+ .*\[.*\]:\r?$`),
+	{regexp.MustCompile(`(?m)^goroutine \d+ .*\[.*\].*:\r?$`),
 		"it has a goroutine dump after other text; cut what comes before the first \"goroutine\" line, or use: schedtax attach URL"},
 	{regexp.MustCompile(`^(--- (contention|mutex):|threadcreate profile:)`),
 		"it is a block, mutex or thread profile, which says nothing of CPU; take a CPU profile from /debug/pprof/profile"},

@@ -1,10 +1,12 @@
 package input
 
 import (
+	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/google/pprof/profile"
@@ -48,34 +50,40 @@ func fromText(text capture.Data) (data capture.Data, head []byte, err error) {
 	return data, head, err
 }
 
-// profileKind returns what a profile measures, and when it was taken.
-func profileKind(data capture.Data) (kind capture.Kind, taken int64, err error) {
-	if data, err = profileLimit.apply(data); err != nil {
-		return "", 0, err
+var profileKinds = map[string]capture.Kind{
+	"cpu":         capture.CPUProfile,
+	"inuse_space": capture.HeapProfile, "inuse_objects": capture.HeapProfile,
+	"goroutine": capture.GoroutineProfile, "goroutines": capture.GoroutineProfile, "goroutineleak": capture.GoroutineProfile,
+}
+
+// readProfile notes what a profile measures, and when it was taken.
+func (p *part) readProfile() error {
+	data, err := profileLimit.apply(p.window.Data)
+	if err != nil {
+		return err
 	}
 	raw, err := readFrom(data, io.ReadAll)
 	if err != nil {
-		return "", 0, err
+		return err
 	}
-	p, err := profile.ParseUncompressed(raw)
-	if err == nil && len(p.SampleType) == 0 {
+	parsed, err := profile.ParseUncompressed(raw)
+	if err == nil && len(parsed.SampleType) == 0 {
 		err = errors.New("no sample types")
 	}
 	if err != nil {
-		return "", 0, fmt.Errorf("it starts like a profile but is cut short or corrupt (%w); copy it again, or take a new one", err)
+		return fmt.Errorf("it starts like a profile but is cut short or corrupt (%w); copy it again, or take a new one", err)
+	}
+	if slices.ContainsFunc(parsed.Comments, func(c string) bool { return strings.HasPrefix(c, "schedtax: ") }) {
+		return errors.New("it was written by --pprof, and its estimates would pass for samples; open it with go tool pprof, and keep captures with --save")
 	}
 	var types []string
-	for _, t := range p.SampleType {
-		switch t.Type {
-		case "cpu":
-			return capture.CPUProfile, p.TimeNanos, nil
-		case "inuse_space", "inuse_objects":
-			return capture.HeapProfile, p.TimeNanos, nil
-		case "goroutine", "goroutines", "goroutineleak":
-			return capture.GoroutineProfile, p.TimeNanos, nil
+	for _, t := range parsed.SampleType {
+		if kind, ok := profileKinds[t.Type]; ok {
+			p.window.Kind, p.taken, p.digest = kind, parsed.TimeNanos, sha256.Sum256(raw)
+			return nil
 		}
 		types = append(types, t.Type)
 	}
-	return "", 0, fmt.Errorf("it is a profile of %.80q, which says nothing of CPU; take a CPU profile from /debug/pprof/profile, "+
+	return fmt.Errorf("it is a profile of %.80q, which says nothing of CPU; take a CPU profile from /debug/pprof/profile, "+
 		"or with go test -cpuprofile", strings.Join(types, ", "))
 }

@@ -21,15 +21,15 @@ import (
 // A browser saves the text forms, since the links on the index page ask for
 // them. The pprof library keeps only their addresses, and refuses a dump.
 var (
-	textStart = regexp.MustCompile(`^\s*(goroutine(leak)? profile: total \d|heap profile: \d|goroutine \d+ .*\[.*\]:\s|SIGQUIT: quit)`)
+	textStart = regexp.MustCompile(`^\s*(goroutine(leak)? profile: total \d|heap profile: \d|goroutine \d+ .*\[.*\].*:\s|SIGQUIT: quit)`)
 
 	countHeader = regexp.MustCompile(`^\w+ profile: total (\d+)$`)
-	heapHeader  = regexp.MustCompile(`^heap profile: .* @ heap/(\d+)$`)
+	heapHeader  = regexp.MustCompile(`^heap profile: .*\[(\d+): \d+\] @ heap/(\d+)$`)
 	countRecord = regexp.MustCompile(`^(\d+) @`)
 	heapRecord  = regexp.MustCompile(`^(\d+): (\d+) \[(\d+): (\d+)\] @`)
 	recordFrame = regexp.MustCompile(`^#\s+0x[[:xdigit:]]+\s+(.+?)\+0x[[:xdigit:]]+\s+(.+):(\d+)$`)
 
-	dumpRecord = regexp.MustCompile(`^goroutine (\d+) .*\[.*\]:$`)
+	dumpRecord = regexp.MustCompile(`^goroutine (\d+) .*\[.*\].*:$`)
 	dumpCall   = regexp.MustCompile(`^(\S+)\([^()]*\)$`)
 	dumpPlace  = regexp.MustCompile(`^(.+):(\d+)(?: \+0x.*| fp=.*)?$`)
 )
@@ -64,7 +64,7 @@ func FromText(r io.Reader) ([]byte, error) {
 	case err != nil:
 		return nil, err
 	case t.unlisted != 0 || len(t.Location) == 0 && !t.isHeap():
-		return nil, errors.New("it is a goroutine profile that is cut short or garbled; " + again)
+		return nil, errors.New("it is a profile in text form that is cut short or garbled; " + again)
 	}
 	var out bytes.Buffer
 	if err := t.Compact().WriteUncompressed(&out); err != nil {
@@ -80,7 +80,7 @@ type textProfile struct {
 	locations map[callstack.Frame]*profile.Location
 	// open is the sample that frames are added to, if any.
 	open *profile.Sample
-	// unlisted counts the goroutines that the header promised and no record has given.
+	// unlisted counts the goroutines or objects that the header promised and no record has given.
 	unlisted int64
 	// call is the function whose place is on a dump's next line.
 	call string
@@ -93,7 +93,7 @@ func (t *textProfile) firstLine(line string) {
 		t.unlisted, t.readLine = number(m[1]), t.countLine
 	} else if m := heapHeader.FindStringSubmatch(line); m != nil {
 		t.SampleType = []*profile.ValueType{{Type: "inuse_objects"}, {Type: "inuse_space"}, {Type: "alloc_objects"}, {Type: "alloc_space"}}
-		t.Period, t.readLine = number(m[1])/2, t.heapLine // the header doubles the rate
+		t.unlisted, t.Period, t.readLine = number(m[1]), number(m[2])/2, t.heapLine // the header doubles the rate
 	} else {
 		t.readLine = t.dumpLine
 		t.dumpLine(line)
@@ -112,6 +112,7 @@ func (t *textProfile) heapLine(line string) {
 	if m := heapRecord.FindStringSubmatch(line); m != nil {
 		liveObjects, liveBytes := unsample(number(m[1]), number(m[2]), t.Period)
 		objects, size := unsample(number(m[3]), number(m[4]), t.Period)
+		t.unlisted -= number(m[3])
 		t.addSample(liveObjects, liveBytes, objects, size)
 	}
 	t.frameLine(line)

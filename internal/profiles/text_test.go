@@ -114,7 +114,11 @@ func TestAHeapInTextFormIsScaledAsTheBinaryIs(t *testing.T) {
 		return bytes
 	}
 	want := sum(ReadHeap(strings.NewReader(written(t, "heap", 0))))
-	for how, text := range asSaved(written(t, "heap", 1)) {
+	whole := written(t, "heap", 1)
+	if _, err := FromText(strings.NewReader(whole[:strings.Index(whole, "\n")])); err == nil {
+		t.Error("a cut profile was read")
+	}
+	for how, text := range asSaved(whole) {
 		if got := sum(ReadHeap(converted(t, text))); want == 0 || math.Abs(float64(got-want)) > 100 {
 			t.Errorf("%s: %d bytes, want %d", how, got, want)
 		}

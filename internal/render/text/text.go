@@ -4,6 +4,7 @@ package text
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/schedtax/schedtax/internal/report"
@@ -56,8 +57,9 @@ func facts(r *report.Report) []string {
 			facts = append(facts, fact)
 		}
 	}
-	if len(r.Replicas) > 1 {
-		facts[0] += " and " + plural(len(r.Replicas)-1, "more replica")
+	answered := slices.DeleteFunc(slices.Clone(r.Replicas), func(replica report.Replica) bool { return replica.Failure != "" })
+	if len(answered) > 1 {
+		facts[0] += " and " + plural(len(answered)-1, "more replica")
 	}
 	if r.CPUSeconds != nil {
 		cpu := units.Number(*r.CPUSeconds) + " CPU-s"
