@@ -24,6 +24,10 @@ const (
 	tooLong
 	// missing rules out one endpoint at one path.
 	missing
+	// unauthorized does too, and is the better advice of the two.
+	unauthorized
+	// hung rules out one endpoint, at whatever path.
+	hung
 	// fatal rules out the target.
 	fatal
 )
@@ -50,7 +54,7 @@ func refusal(response *http.Response, path string) *problem {
 	status := strings.TrimSpace(fmt.Sprintf("%d %s", code, http.StatusText(code)))
 	switch {
 	case code == http.StatusUnauthorized:
-		return problemf(fatal, "the server wants valid credentials (%s); give --user name:password or --header 'Authorization: Bearer TOKEN'", status)
+		return problemf(unauthorized, "the server wants valid credentials (%s); give --user name:password or --header 'Authorization: Bearer TOKEN'", status)
 	case code == http.StatusForbidden:
 		return problemf(missing, "access to %s is denied (%s); check --user or --header, or go round the proxy with kubectl port-forward or ssh -L", path, status)
 	case code == http.StatusNotFound:
@@ -108,7 +112,7 @@ func transportProblem(err error, path string, waited time.Duration) *problem {
 	operation, _ := errors.AsType[*net.OpError](err)
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
-		return problemf(fatal, "timed out after %s waiting for %s; the server hangs, is overloaded or is behind a firewall, so check it with curl", waited.Round(time.Second), path)
+		return problemf(hung, "timed out after %s waiting for %s; the server hangs, is overloaded or is behind a firewall, so check it with curl", waited.Round(time.Second), path)
 	case unknownCA:
 		return problemf(fatal, "its certificate is signed by an unknown authority; give the CA's certificate with --ca FILE")
 	case badCertificate:

@@ -68,7 +68,8 @@ func Capture(ctx context.Context, targets []Target, options Options) (*Result, e
 			return nil, err
 		}
 		result.stores = append(result.stores, store)
-		recorders = append(recorders, newRecorder(client{t, &options, options.Access.newHTTPClient(t), store}, epoch, len(targets) > 1))
+		c := client{target: t, options: &options, http: options.Access.newHTTPClient(t), store: store}
+		recorders = append(recorders, newRecorder(c, epoch, len(targets) > 1))
 	}
 	var group errgroup.Group
 	group.SetLimit(AtOnce)

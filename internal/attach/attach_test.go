@@ -136,7 +136,7 @@ func TestAdviceWhenNobodyAnswers(t *testing.T) {
 		t.Errorf("refused: got %v", err)
 	}
 	options.Patience = 50 * time.Millisecond
-	hangs := serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	hangs := serve(t, hang)
 	if _, err := Capture(t.Context(), targetsOf(t, hangs), options); err == nil || !strings.Contains(err.Error(), "timed out") {
 		t.Errorf("hang: got %v", err)
 	}
@@ -153,11 +153,41 @@ func TestOneEndpointFailingIsAWarning(t *testing.T) {
 		"WriteTimeout":  {except("profile", answer(400, "profile duration exceeds server's WriteTimeout")), "WriteTimeout is too short"},
 		"cut trace":     {except("trace", halfOf), "cut short"},
 		"no heap":       {except("heap", http.NotFound), "gave no heap profile"},
+		"401 on trace":  {except("trace", answer(401, "")), "gave no trace: the server wants valid credentials"},
+		"403 on trace":  {except("trace", answer(403, "")), "gave no trace: access"},
+		"401 on heap":   {except("heap", answer(401, "")), "gave no heap profile"},
 	}, func(t *testing.T, c testCase) {
 		if got := mustCapture(t, brief(), serve(t, c.handler)).Warnings; len(got) != 1 || !strings.Contains(got[0], c.want) {
 			t.Errorf("got %q, want %q", got, c.want)
 		}
 	})
+}
+
+func TestOneEndpointHangingIsAWarning(t *testing.T) {
+	kinds := map[string]capture.Kind{"heap": capture.HeapProfile, "goroutine": capture.GoroutineProfile, "trace": capture.Trace, "profile": capture.CPUProfile}
+	together(t, kinds, func(t *testing.T, kind capture.Kind) {
+		options := brief()
+		options.Patience = 3 * time.Second
+		c := mustCapture(t, options, serve(t, except(path.Base(endpoints[kind].path), hang)))
+		if len(c.Warnings) != 1 || !strings.Contains(c.Warnings[0], "gave no "+endpoints[kind].noun+": timed out") {
+			t.Errorf("got warnings %q", c.Warnings)
+		}
+	})
+}
+
+func TestPatienceIsShortUntilAHangIsFollowedByAnAnswer(t *testing.T) {
+	t.Parallel()
+	options := brief()
+	c := clientOf(t, &options, serve(t, except("heap", hang)))
+	options.Patience = time.Millisecond
+	_, _ = c.fetch(t.Context(), capture.HeapProfile, 0)
+	options.Patience = time.Minute
+	if c.patience() >= time.Minute {
+		t.Errorf("after a hang, it would wait for %s", c.patience())
+	}
+	if _, p := c.fetch(t.Context(), capture.Trace, 0); p != nil || c.patience() != time.Minute {
+		t.Errorf("got %v, and then a patience of %s", p, c.patience())
+	}
 }
 
 func TestDownloadsAreCapped(t *testing.T) {

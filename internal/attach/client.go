@@ -3,6 +3,7 @@ package attach
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -37,6 +38,8 @@ type client struct {
 	options *Options
 	http    *http.Client
 	store   *scratch.File
+	// hang is the first timeout since the server last answered, if any.
+	hang *problem
 }
 
 // fetch downloads one window that lasts for length, or zero for a snapshot.
@@ -44,6 +47,10 @@ func (c *client) fetch(ctx context.Context, kind capture.Kind, length time.Durat
 	var first *problem
 	for _, root := range c.target.roots {
 		data, p := c.download(ctx, root, endpoints[kind], length)
+		if p != nil && p.reach == hung {
+			c.hang = cmp.Or(c.hang, p)
+			return data, p
+		}
 		if p == nil || p.reach != missing {
 			c.target.roots = []string{root}
 			return data, p
@@ -56,7 +63,7 @@ func (c *client) fetch(ctx context.Context, kind capture.Kind, length time.Durat
 }
 
 func (c *client) download(ctx context.Context, root string, e endpoint, length time.Duration) (capture.Data, *problem) {
-	path, timeout := root+e.path, length+c.options.patience()
+	path, timeout := root+e.path, length+c.patience()
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	response, err := c.get(ctx, path, length)
@@ -64,6 +71,7 @@ func (c *client) download(ctx context.Context, root string, e endpoint, length t
 		return capture.Data{}, transportProblem(err, path, timeout)
 	}
 	defer response.Body.Close()
+	c.hang = nil
 	if response.StatusCode != http.StatusOK {
 		return capture.Data{}, refusal(response, path)
 	}
@@ -91,6 +99,14 @@ func (c *client) download(ctx context.Context, root string, e endpoint, length t
 		return capture.Data{}, problemf(overflow, "%s does not fit in the cap of %d MB; raise --max-mb", path, c.options.MaxBytes/MB)
 	}
 	return c.store.Since(start), nil
+}
+
+// patience is short after a hang, so that a server that hangs on everything fails soon.
+func (c *client) patience() time.Duration {
+	if c.hang != nil {
+		return c.options.patience() / 5
+	}
+	return c.options.patience()
 }
 
 // room returns the bytes that may still be downloaded.

@@ -36,7 +36,7 @@ type tally struct {
 }
 
 func (t *tally) givenUp() bool {
-	return t.cuts >= mostCuts || t.problem != nil && t.problem.reach == missing
+	return t.cuts >= mostCuts || t.problem != nil && t.problem.reach >= missing
 }
 
 func newRecorder(c client, epoch time.Time, oneOfSeveral bool) *recorder {
@@ -138,6 +138,7 @@ func (r *recorder) take(ctx context.Context, kind capture.Kind, length time.Dura
 	if !r.canGoOn(ctx) || t.givenUp() {
 		return 0
 	}
+	began := time.Now()
 	w, cpu, p := r.window(ctx, kind, length)
 	switch {
 	case p == nil:
@@ -153,6 +154,9 @@ func (r *recorder) take(ctx context.Context, kind capture.Kind, length time.Dura
 		if p.reach == tooLong {
 			t.cuts++
 		}
+		if p.reach == hung {
+			r.deadline = r.deadline.Add(time.Since(began)) // the other kinds keep their time
+		}
 	}
 	return cpu
 }
@@ -163,7 +167,7 @@ func (r *recorder) failure() error {
 	if profiles.good+traces.good > 0 {
 		return nil
 	}
-	for _, p := range []*problem{r.stopped, profiles.problem, traces.problem} {
+	for _, p := range []*problem{r.stopped, r.hang, profiles.problem, traces.problem} {
 		if p != nil {
 			return p
 		}

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/schedtax/schedtax/internal/scratch"
 )
 
 // recorded holds one real answer for each endpoint. A process can take only one
@@ -84,4 +86,17 @@ func targetsOf(t *testing.T, addresses ...string) []Target {
 		targets = append(targets, target)
 	}
 	return targets
+}
+
+func hang(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }
+
+func clientOf(t *testing.T, options *Options, address string) *client {
+	t.Helper()
+	store, err := scratch.New()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { store.Close() })
+	target := targetsOf(t, address)[0]
+	return &client{target: target, options: options, http: options.Access.newHTTPClient(target), store: store}
 }
