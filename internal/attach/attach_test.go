@@ -93,9 +93,32 @@ func TestRealHandlers(t *testing.T) {
 }
 
 func TestHandlersAtTheirOwnPath(t *testing.T) {
-	t.Parallel()
-	if c := mustCapture(t, brief(), serve(t, replay("/ops/pprof"))+"/ops/pprof/"); len(c.Warnings) > 0 {
-		t.Errorf("got warnings %q", c.Warnings)
+	together(t, map[string]int{"400": 400, "401": 401, "404": 404, "502": 502}, func(t *testing.T, status int) {
+		if c := mustCapture(t, brief(), serve(t, mounted(replay("/ops"), status))+"/ops/"); len(c.Warnings) > 0 {
+			t.Errorf("got warnings %q", c.Warnings)
+		}
+	})
+}
+
+func TestA401AtEitherPathIsTheAdvice(t *testing.T) {
+	together(t, map[string]http.HandlerFunc{
+		"first":  mounted(answer(400, ""), 401),
+		"second": mounted(answer(401, ""), 404),
+	}, func(t *testing.T, handler http.HandlerFunc) {
+		if _, err := Capture(t.Context(), targetsOf(t, serve(t, handler)+"/ops"), brief()); err == nil || !strings.Contains(err.Error(), "--user") {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
+// mounted gives status under the standard root, and leaves other paths to handler.
+func mounted(handler http.HandlerFunc, status int) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if strings.Contains(r.URL.Path, standardRoot) {
+			w.WriteHeader(status)
+			return
+		}
+		handler(w, r)
 	}
 }
 

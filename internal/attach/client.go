@@ -44,22 +44,24 @@ type client struct {
 
 // fetch downloads one window that lasts for length, or zero for a snapshot.
 func (c *client) fetch(ctx context.Context, kind capture.Kind, length time.Duration) (capture.Data, *problem) {
-	var first *problem
+	var likeliest *problem
 	for _, root := range c.target.roots {
 		data, p := c.download(ctx, root, endpoints[kind], length)
-		if p != nil && p.reach == hung {
+		switch {
+		case p == nil:
+			c.target.roots = []string{root}
+			return data, nil
+		case p.reach == hung:
 			c.hang = cmp.Or(c.hang, p)
 			return data, p
-		}
-		if p == nil || p.reach != missing {
-			c.target.roots = []string{root}
+		case p.reach == fatal, p.reach == passing:
 			return data, p
-		}
-		if first == nil {
-			first = p
+		// Servers refuse a path that they do not know in many ways, so the next is tried.
+		case likeliest == nil, likeliest.reach != unauthorized && p.reach != missing:
+			likeliest = p
 		}
 	}
-	return capture.Data{}, first
+	return capture.Data{}, likeliest
 }
 
 func (c *client) download(ctx context.Context, root string, e endpoint, length time.Duration) (capture.Data, *problem) {
