@@ -93,6 +93,10 @@ func cutShort(path string) *problem {
 	return problemf(tooLong, "the stream from %s was cut short; check that the process is still up, and that its WriteTimeout and any proxy's timeout are 2s or more", path)
 }
 
+// errOnlyCloses stands for cutShort when no stream ever began.
+var errOnlyCloses = errors.New("the port accepts connections and closes them with no answer, as a Docker port or a port-forward does with nothing behind it; " +
+	"check that the service is up and that the forward leads to its pprof port, which for docker -p must listen on 0.0.0.0, not localhost")
+
 // unreadable explains an answer that began well and cannot be read.
 func unreadable(path string, err error) *problem {
 	if cause := errors.Unwrap(err); cause == nil || strings.Contains(cause.Error(), "unsupported trace version") {

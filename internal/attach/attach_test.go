@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"encoding/pem"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/pprof"
@@ -133,15 +134,20 @@ func TestAdviceWhenNothingIsCaptured(t *testing.T) {
 		want    string
 	}
 	together(t, map[string]testCase{
-		"401":     {answer(401, ""), "--user name:password"},
-		"403":     {answer(403, ""), "is denied"},
-		"404":     {http.NotFound, `/debug/pprof/profile is not served (404 Not Found); import _ "net/http/pprof"`},
-		"502":     {answer(502, ""), "502 Bad Gateway"},
-		"HTML":    {answer(200, "<!DOCTYPE html><title>Log in</title>"), "an HTML page"},
-		"JSON":    {answer(200, "{}"), "did not give pprof data"},
-		"empty":   {answer(200, ""), "cut short"},
-		"cut":     {halfOf, "cut short"},
-		"dropped": {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, "WriteTimeout"},
+		"401":   {answer(401, ""), "--user name:password"},
+		"403":   {answer(403, ""), "is denied"},
+		"404":   {http.NotFound, `/debug/pprof/profile is not served (404 Not Found); import _ "net/http/pprof"`},
+		"502":   {answer(502, ""), "502 Bad Gateway"},
+		"HTML":  {answer(200, "<!DOCTYPE html><title>Log in</title>"), "an HTML page"},
+		"JSON":  {answer(200, "{}"), "did not give pprof data"},
+		"empty": {answer(200, ""), "cut short"},
+		"cut":   {halfOf, "cut short"},
+		"dropped": {func(w http.ResponseWriter, r *http.Request) {
+			if r.FormValue("seconds") != "" {
+				panic(http.ErrAbortHandler)
+			}
+			replay(standardRoot)(w, r)
+		}, "WriteTimeout"},
 	}, func(t *testing.T, c testCase) {
 		_, err := Capture(t.Context(), targetsOf(t, serve(t, c.handler)), brief())
 		if err == nil || !strings.Contains(err.Error(), c.want) {
@@ -163,6 +169,24 @@ func TestAdviceWhenNobodyAnswers(t *testing.T) {
 	if _, err := Capture(t.Context(), targetsOf(t, hangs), options); err == nil || !strings.Contains(err.Error(), "timed out") {
 		t.Errorf("hang: got %v", err)
 	}
+}
+
+func TestAdviceWhenThePortOnlyCloses(t *testing.T) {
+	together(t, map[string]string{"plain": "http://", "TLS": "https://"}, func(t *testing.T, scheme string) {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer listener.Close()
+		go func() {
+			for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+				conn.Close()
+			}
+		}()
+		if _, err := Capture(t.Context(), targetsOf(t, scheme+listener.Addr().String()), brief()); err == nil || !strings.Contains(err.Error(), "nothing behind it") {
+			t.Errorf("got %v", err)
+		}
+	})
 }
 
 func TestOneEndpointFailingIsAWarning(t *testing.T) {

@@ -38,6 +38,8 @@ type client struct {
 	options *Options
 	http    *http.Client
 	store   *scratch.File
+	// answered is whether any request has had a response.
+	answered bool
 	// hang is the first timeout since the server last answered, if any.
 	hang *problem
 }
@@ -73,7 +75,7 @@ func (c *client) download(ctx context.Context, root string, e endpoint, length t
 		return capture.Data{}, transportProblem(err, path, timeout)
 	}
 	defer response.Body.Close()
-	c.hang = nil
+	c.answered, c.hang = true, nil
 	if response.StatusCode != http.StatusOK {
 		return capture.Data{}, refusal(response, path)
 	}

@@ -168,6 +168,9 @@ func (r *recorder) failure() error {
 		return nil
 	}
 	for _, p := range []*problem{r.stopped, r.hang, profiles.problem, traces.problem} {
+		if p != nil && p.reach == tooLong && !r.answered {
+			return errOnlyCloses
+		}
 		if p != nil {
 			return p
 		}
