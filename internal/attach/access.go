@@ -39,6 +39,10 @@ func (a *Access) AddHeader(header string) error {
 		if match == nil {
 			return errors.New("write each header as 'Name: value'")
 		}
+		// Commands copied from a browser have it, and net/http unpacks only what it asked for itself.
+		if strings.EqualFold(match[1], "Accept-Encoding") {
+			continue
+		}
 		if a.header == nil {
 			a.header = http.Header{}
 		}

@@ -1,6 +1,7 @@
 package attach
 
 import (
+	"compress/gzip"
 	"context"
 	"encoding/json"
 	"encoding/pem"
@@ -331,6 +332,23 @@ func TestCredentialsReachOnlyTheirHost(t *testing.T) {
 	}
 	if err := options.Access.AddHeader("Bearer hunter2"); err == nil || strings.Contains(err.Error(), "hunter") {
 		t.Errorf("a bad header gave %v", err)
+	}
+}
+
+func TestACopiedAcceptEncodingIsHarmless(t *testing.T) {
+	t.Parallel()
+	options := brief()
+	if err := options.Access.AddHeader("accept-encoding: gzip, deflate, br"); err != nil {
+		t.Fatal(err)
+	}
+	address := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Encoding", "gzip")
+		packer := gzip.NewWriter(w)
+		defer packer.Close()
+		_, _ = packer.Write(recorded()[path.Base(r.URL.Path)])
+	})
+	if c := mustCapture(t, options, address); len(c.Warnings) > 0 {
+		t.Errorf("got warnings %q", c.Warnings)
 	}
 }
 
