@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"os/signal"
+	"regexp"
 	"slices"
 	"time"
 
@@ -33,11 +35,7 @@ the service's CPU. Ctrl-C reports what has been captured so far.`,
 	out.addSourceFlag()
 	flags := addAttachFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		targets, err := parseTargets(args)
-		if err != nil {
-			return err
-		}
-		options, err := flags.options()
+		targets, options, err := flags.parse(args)
 		if err != nil {
 			return err
 		}
@@ -68,7 +66,32 @@ func addAttachFlags(cmd *cobra.Command) *attachFlags {
 	cmd.Flags().StringArrayVarP(&f.headers, "header", "H", nil, "send `'Name: value'`, or the headers in @FILE; may be repeated")
 	cmd.Flags().StringVarP(&f.user, "user", "u", "", "`name:password` for basic authentication")
 	cmd.Flags().StringVar(&f.ca, "ca", "", "trust the certificate authority in this PEM `FILE`")
+	// A stray token that starts with a dash would be repeated as an unknown flag.
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return cmp.Or(f.checkQuoting(), err) })
 	return f
+}
+
+func (f *attachFlags) parse(args []string) ([]attach.Target, attach.Options, error) {
+	if err := f.checkQuoting(); err != nil {
+		return nil, attach.Options{}, err
+	}
+	targets, err := parseTargets(args)
+	if err != nil {
+		return nil, attach.Options{}, err
+	}
+	options, err := f.options()
+	return targets, options, err
+}
+
+// splitHeader matches what is left of an unquoted header once the shell has cut it at a space.
+var splitHeader = regexp.MustCompile(`(?i)^([^\s:]+:|(proxy-)?authorization:(bearer|basic|token))$`)
+
+// checkQuoting keeps the rest of such a header from being taken for addresses, and looked up.
+func (f *attachFlags) checkQuoting() error {
+	if slices.ContainsFunc(f.headers, splitHeader.MatchString) {
+		return usageErrorf("--header lacks its value; put the whole header in quotes, as in -H 'Authorization: Bearer TOKEN'")
+	}
+	return nil
 }
 
 func (f *attachFlags) options() (attach.Options, error) {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/google/pprof/profile"
+	"github.com/spf13/cobra"
 
 	"github.com/schedtax/schedtax/internal/report"
 )
@@ -93,4 +94,32 @@ func TestAttachUsage(t *testing.T) {
 		expectRun(t, line, exitUsage, want)
 	}
 	expectRun(t, "attach --ca absent.pem "+address, exitError, "--ca", "absent.pem")
+}
+
+// This only parses, so that a token that slips through is not looked up.
+func TestAnUnquotedHeaderIsRefused(t *testing.T) {
+	parse := func(args ...string) error {
+		cmd := &cobra.Command{}
+		flags := addAttachFlags(cmd)
+		if err := cmd.ParseFlags(args); err != nil {
+			return cmd.FlagErrorFunc()(cmd, err)
+		}
+		_, _, err := flags.parse(cmd.Flags().Args())
+		return err
+	}
+	for _, line := range []string{
+		"-H Authorization: Bearer hunter2 :6060",
+		"-H Authorization:Bearer hunter2 :6060",
+		"-H Authorization: Bearer -hunter2 :6060",
+		":6060 -H X-Key: hunter2 -H X-Other: hunter2",
+	} {
+		if err := parse(strings.Fields(line)...); err == nil || !strings.Contains(err.Error(), "in quotes") || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s: got %v", line, err)
+		}
+	}
+	for _, header := range []string{"Authorization: Bearer hunter2", "X-Key:hunter2", "X-Empty: "} {
+		if err := parse("-H", header, ":6060"); err != nil {
+			t.Errorf("%q: got %v", header, err)
+		}
+	}
 }
