@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"runtime/debug"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 )
@@ -34,6 +36,9 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	} else if !started {
 		code = exitUsage
 	}
+	if isAddressForCommand(err) {
+		err = errors.New("an address is not a command; to capture a running service, use 'schedtax attach URL'")
+	}
 	if message := err.Error(); message != "" {
 		fmt.Fprintf(stderr, "schedtax: %s\n", message)
 	}
@@ -41,6 +46,13 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		fmt.Fprintf(stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
 	}
 	return code
+}
+
+// isAddressForCommand reports whether err is cobra's, and repeats an address, which may hold a password.
+func isAddressForCommand(err error) bool {
+	rest, unknown := strings.CutPrefix(err.Error(), "unknown command ")
+	name, _ := strconv.QuotedPrefix(rest)
+	return unknown && strings.ContainsAny(name, ":@?")
 }
 
 func newRoot() *cobra.Command {
