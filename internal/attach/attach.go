@@ -60,6 +60,10 @@ func (r *Result) Close() {
 // has when ctx ends, and fails only if no target gave a CPU profile or a trace.
 func Capture(ctx context.Context, targets []Target, options Options) (*Result, error) {
 	result, epoch := &Result{}, time.Now()
+	var shared *sharedPace
+	if len(targets) > 1 {
+		shared = &sharedPace{mean: pace{duration: options.Duration}}
+	}
 	var recorders []*recorder
 	for _, t := range targets {
 		store, err := scratch.New()
@@ -69,7 +73,7 @@ func Capture(ctx context.Context, targets []Target, options Options) (*Result, e
 		}
 		result.stores = append(result.stores, store)
 		c := client{target: t, options: &options, http: options.Access.newHTTPClient(t), store: store}
-		recorders = append(recorders, newRecorder(c, epoch, len(targets) > 1))
+		recorders = append(recorders, newRecorder(c, epoch, shared))
 	}
 	var group errgroup.Group
 	group.SetLimit(AtOnce)

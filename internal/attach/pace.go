@@ -16,9 +16,7 @@ const (
 // costs a process that switches goroutines all the time about 9% of its CPU,
 // half of it because the scheduler reads the clock while the handler's timer is pending.
 type pace struct {
-	duration time.Duration
-	// oneOfSeveral paces replicas alike, so that each weighs in the bill as its CPU does.
-	oneOfSeveral  bool
+	duration      time.Duration
 	cpu, profiled time.Duration
 }
 
@@ -26,10 +24,7 @@ func (p *pace) saw(cpu, profiled time.Duration) { p.cpu, p.profiled = p.cpu+cpu,
 
 // share returns the part of the time to profile for.
 func (p *pace) share() float64 {
-	switch {
-	case p.oneOfSeveral:
-		return leastProfiled
-	case p.cpu == 0:
+	if p.cpu == 0 {
 		return 1
 	}
 	expected := p.cpu.Seconds() / p.profiled.Seconds() * p.duration.Seconds()

@@ -17,7 +17,6 @@ func TestOnlySamplesToSpareEarnARest(t *testing.T) {
 		"middling":        {pace{duration: 10 * time.Second}, 0.5, 0.8},
 		"busy":            {pace{duration: 10 * time.Second}, 8, 0.5},
 		"busy, but brief": {pace{duration: 3 * time.Second}, 1, 1},
-		"a light replica": {pace{duration: 10 * time.Second, oneOfSeveral: true}, 0.1, 0.5},
 	} {
 		c.pace.saw(time.Duration(c.cpus*float64(time.Second)), time.Second)
 		const rounds = 2000

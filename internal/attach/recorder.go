@@ -20,6 +20,8 @@ type recorder struct {
 	profileLength   time.Duration
 	budget          traceBudget
 	pace            pace
+	// shared is nil for a lone target.
+	shared *sharedPace
 
 	windows []capture.Window
 	tallies map[capture.Kind]*tally
@@ -39,10 +41,10 @@ func (t *tally) givenUp() bool {
 	return t.cuts >= mostCuts || t.problem != nil && t.problem.reach >= missing
 }
 
-func newRecorder(c client, epoch time.Time, oneOfSeveral bool) *recorder {
+func newRecorder(c client, epoch time.Time, shared *sharedPace) *recorder {
 	// Each profile costs the process a few milliseconds, so long captures use longer ones.
 	const rounds, longestProfile = 15, 10 * time.Second
-	r := &recorder{client: c, epoch: epoch, pace: pace{duration: c.options.Duration, oneOfSeveral: oneOfSeveral}, tallies: map[capture.Kind]*tally{}}
+	r := &recorder{client: c, epoch: epoch, pace: pace{duration: c.options.Duration}, shared: shared, tallies: map[capture.Kind]*tally{}}
 	r.profileLength = min(max(c.options.Duration/rounds, time.Second), longestProfile).Truncate(time.Second)
 	for kind := range endpoints {
 		r.tallies[kind] = &tally{}
@@ -56,10 +58,14 @@ func (r *recorder) record(ctx context.Context) {
 	r.snapshot(ctx)
 	passedMiddle := false
 	for first := true; r.canGoOn(ctx) && (first || r.left() > time.Second/2); first = false {
+		began := time.Now()
 		r.trace(ctx)
-		r.profile(ctx)
+		if r.shared != nil && !first && r.canGoOn(ctx) {
+			pause(ctx, longestTrace-time.Since(began)) // or short traces would make room for more profiles
+		}
+		rest := r.profile(ctx)
 		if r.canGoOn(ctx) {
-			pause(ctx, min(r.pace.rest(r.profileLength), r.left()))
+			pause(ctx, min(rest, r.left()))
 		}
 		if !passedMiddle && r.left() < r.options.Duration/2 && r.left() > time.Second/2 {
 			passedMiddle = true
@@ -101,16 +107,22 @@ func (r *recorder) trace(ctx context.Context) {
 	}
 }
 
-func (r *recorder) profile(ctx context.Context) {
+// profile takes a CPU profile, and returns how long to rest after it.
+func (r *recorder) profile(ctx context.Context) time.Duration {
 	// The handler takes only whole seconds, and reads anything else as 30.
 	length := max(min(r.profileLength, r.left()).Round(time.Second), time.Second)
-	began := time.Now()
+	t := r.tallies[capture.CPUProfile]
+	began, before := time.Now(), t.good
 	cpu := r.take(ctx, capture.CPUProfile, length)
 	if r.canGoOn(ctx) {
 		pause(ctx, time.Second-time.Since(began)) // a refusal comes at once
 	}
 	r.budget.earn(cpu, time.Since(began))
 	r.pace.saw(cpu, length)
+	if r.shared != nil && t.good > before {
+		return r.shared.restAfter(t.good, cpu, length)
+	}
+	return r.pace.rest(r.profileLength)
 }
 
 // window downloads and checks one window, and returns the CPU time in it.
