@@ -38,6 +38,9 @@ type Options struct {
 
 func (o *Options) patience() time.Duration { return cmp.Or(o.Patience, 10*time.Second) }
 
+// shortPatience is for a request that is not worth a long wait.
+func (o *Options) shortPatience() time.Duration { return o.patience() / 5 }
+
 // Expected returns about how long a capture of so many targets takes.
 func (o *Options) Expected(targets int) time.Duration {
 	return o.Duration * time.Duration((targets+AtOnce-1)/AtOnce)

@@ -108,7 +108,7 @@ func (c *client) download(ctx context.Context, root string, e endpoint, length t
 // patience is short after a hang, so that a server that hangs on everything fails soon.
 func (c *client) patience() time.Duration {
 	if c.hang != nil {
-		return c.options.patience() / 5
+		return c.options.shortPatience()
 	}
 	return c.options.patience()
 }

@@ -22,6 +22,7 @@ type recorder struct {
 	pace            pace
 	// shared is nil for a lone target.
 	shared *sharedPace
+	watch  leakWatch
 
 	windows []capture.Window
 	tallies map[capture.Kind]*tally
@@ -55,8 +56,8 @@ func newRecorder(c client, epoch time.Time, shared *sharedPace) *recorder {
 func (r *recorder) record(ctx context.Context) {
 	defer r.http.CloseIdleConnections()
 	r.deadline = time.Now().Add(r.options.Duration)
-	r.snapshot(ctx)
-	passedMiddle := false
+	r.take(ctx, capture.HeapProfile, 0)
+	r.watchAtStart(ctx)
 	for first := true; r.canGoOn(ctx) && (first || r.left() > time.Second/2); first = false {
 		began := time.Now()
 		r.trace(ctx)
@@ -67,15 +68,13 @@ func (r *recorder) record(ctx context.Context) {
 		if r.canGoOn(ctx) {
 			pause(ctx, min(rest, r.left()))
 		}
-		if !passedMiddle && r.left() < r.options.Duration/2 && r.left() > time.Second/2 {
-			passedMiddle = true
-			r.take(ctx, capture.GoroutineProfile, 0)
-		}
+		r.watchAfterRound(ctx)
 	}
 	if r.tallies[capture.Trace].bad == 0 {
 		r.trace(ctx) // the last profile has paid for it
 	}
-	r.snapshot(ctx)
+	r.watchAtEnd(ctx)
+	r.take(ctx, capture.HeapProfile, 0)
 }
 
 func (r *recorder) left() time.Duration { return time.Until(r.deadline) }
@@ -85,18 +84,37 @@ func (r *recorder) canGoOn(ctx context.Context) bool {
 	return ctx.Err() == nil && r.stopped == nil && !hopeless
 }
 
-// snapshot takes the profiles that show leaked goroutines and timers.
-func (r *recorder) snapshot(ctx context.Context) {
-	r.take(ctx, capture.GoroutineProfile, 0)
-	r.take(ctx, capture.HeapProfile, 0)
+// cpus returns how many CPUs the process kept busy while it was profiled.
+func (r *recorder) cpus() float64 {
+	return r.pace.cpu.Seconds() / max(r.pace.profiled, time.Second).Seconds()
 }
 
-func (r *recorder) trace(ctx context.Context) {
+// traceLength returns how long to trace now, or zero to pass.
+func (r *recorder) traceLength() time.Duration {
 	// Half of the room is kept for profiles and for traces that turn out large.
 	// The rest is spread over the rounds to come, since load changes.
 	const mostRoundsAhead = 16
 	roundsLeft := min(max(int64(r.left()/r.profileLength), 1), mostRoundsAhead)
 	length := r.budget.next(r.room() / 2 / roundsLeft)
+	switch crowd := r.watch.first; {
+	case !crowd.isLarge():
+		return length
+	case r.pace.profiled == 0:
+		return 0 // the first profile sizes the first trace
+	case r.budget.lastBytes == 0 && r.tallies[capture.CPUProfile].good > 0:
+		return crowd.firstTrace(r.cpus(), r.room()/4)
+	case r.budget.lastBytes > 0 && r.budget.credit < crowd.restatedBytes():
+		return 0 // however short, it would cost that much
+	case r.watch.putOff && r.tallies[capture.Trace].good >= 2:
+		// Three traces would stand in for the goroutine profiles. Before Go 1.23 each
+		// names only the goroutines seen to run so far, which can look like a leak.
+		return 0
+	}
+	return length
+}
+
+func (r *recorder) trace(ctx context.Context) {
+	length := r.traceLength()
 	if length == 0 {
 		return
 	}
@@ -200,6 +218,9 @@ func (r *recorder) warnings() []string {
 		} else if t.bad > 0 {
 			warnings = append(warnings, fmt.Sprintf("%s gave only %d of %d %ss: %v", r.target.Name, t.good, t.good+t.bad, noun, t.problem))
 		}
+	}
+	if r.watch.putOff {
+		warnings = append(warnings, r.watch.warning(r.target.Name))
 	}
 	if r.stopped != nil {
 		warnings = append(warnings, fmt.Sprintf("the capture of %s ended early: %v", r.target.Name, r.stopped))
