@@ -24,6 +24,10 @@ const (
 	tooLong
 	// missing rules out one endpoint at one path.
 	missing
+	// unauthorized does too, and is the better advice of the two.
+	unauthorized
+	// hung rules out one endpoint, at whatever path.
+	hung
 	// fatal rules out the target.
 	fatal
 )
@@ -50,7 +54,7 @@ func refusal(response *http.Response, path string) *problem {
 	status := strings.TrimSpace(fmt.Sprintf("%d %s", code, http.StatusText(code)))
 	switch {
 	case code == http.StatusUnauthorized:
-		return problemf(fatal, "the server wants valid credentials (%s); give --user name:password or --header 'Authorization: Bearer TOKEN'", status)
+		return problemf(unauthorized, "the server wants valid credentials (%s); give --user name:password or --header 'Authorization: Bearer TOKEN'", status)
 	case code == http.StatusForbidden:
 		return problemf(missing, "access to %s is denied (%s); check --user or --header, or go round the proxy with kubectl port-forward or ssh -L", path, status)
 	case code == http.StatusNotFound:
@@ -89,6 +93,10 @@ func cutShort(path string) *problem {
 	return problemf(tooLong, "the stream from %s was cut short; check that the process is still up, and that its WriteTimeout and any proxy's timeout are 2s or more", path)
 }
 
+// errOnlyCloses stands for cutShort when no stream ever began.
+var errOnlyCloses = errors.New("the port accepts connections and closes them with no answer, as a Docker port or a port-forward does with nothing behind it; " +
+	"check that the service is up and that the forward leads to its pprof port, which for docker -p must listen on 0.0.0.0, not localhost")
+
 // unreadable explains an answer that began well and cannot be read.
 func unreadable(path string, err error) *problem {
 	if cause := errors.Unwrap(err); cause == nil || strings.Contains(cause.Error(), "unsupported trace version") {
@@ -108,7 +116,7 @@ func transportProblem(err error, path string, waited time.Duration) *problem {
 	operation, _ := errors.AsType[*net.OpError](err)
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
-		return problemf(fatal, "timed out after %s waiting for %s; the server hangs, is overloaded or is behind a firewall, so check it with curl", waited.Round(time.Second), path)
+		return problemf(hung, "timed out after %s waiting for %s; the server hangs, is overloaded or is behind a firewall, so check it with curl", waited.Round(time.Second), path)
 	case unknownCA:
 		return problemf(fatal, "its certificate is signed by an unknown authority; give the CA's certificate with --ca FILE")
 	case badCertificate:

@@ -38,6 +38,9 @@ type Options struct {
 
 func (o *Options) patience() time.Duration { return cmp.Or(o.Patience, 10*time.Second) }
 
+// shortPatience is for a request that is not worth a long wait.
+func (o *Options) shortPatience() time.Duration { return o.patience() / 5 }
+
 // Expected returns about how long a capture of so many targets takes.
 func (o *Options) Expected(targets int) time.Duration {
 	return o.Duration * time.Duration((targets+AtOnce-1)/AtOnce)
@@ -60,6 +63,10 @@ func (r *Result) Close() {
 // has when ctx ends, and fails only if no target gave a CPU profile or a trace.
 func Capture(ctx context.Context, targets []Target, options Options) (*Result, error) {
 	result, epoch := &Result{}, time.Now()
+	var shared *sharedPace
+	if len(targets) > 1 {
+		shared = &sharedPace{mean: pace{duration: options.Duration}}
+	}
 	var recorders []*recorder
 	for _, t := range targets {
 		store, err := scratch.New()
@@ -68,7 +75,8 @@ func Capture(ctx context.Context, targets []Target, options Options) (*Result, e
 			return nil, err
 		}
 		result.stores = append(result.stores, store)
-		recorders = append(recorders, newRecorder(client{t, &options, options.Access.newHTTPClient(t), store}, epoch, len(targets) > 1))
+		c := client{target: t, options: &options, http: options.Access.newHTTPClient(t), store: store}
+		recorders = append(recorders, newRecorder(c, epoch, shared))
 	}
 	var group errgroup.Group
 	group.SetLimit(AtOnce)

@@ -1,9 +1,11 @@
 package attach
 
 import (
+	"compress/gzip"
 	"context"
 	"encoding/json"
 	"encoding/pem"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/pprof"
@@ -93,9 +95,32 @@ func TestRealHandlers(t *testing.T) {
 }
 
 func TestHandlersAtTheirOwnPath(t *testing.T) {
-	t.Parallel()
-	if c := mustCapture(t, brief(), serve(t, replay("/ops/pprof"))+"/ops/pprof/"); len(c.Warnings) > 0 {
-		t.Errorf("got warnings %q", c.Warnings)
+	together(t, map[string]int{"400": 400, "401": 401, "404": 404, "502": 502}, func(t *testing.T, status int) {
+		if c := mustCapture(t, brief(), serve(t, mounted(replay("/ops"), status))+"/ops/"); len(c.Warnings) > 0 {
+			t.Errorf("got warnings %q", c.Warnings)
+		}
+	})
+}
+
+func TestA401AtEitherPathIsTheAdvice(t *testing.T) {
+	together(t, map[string]http.HandlerFunc{
+		"first":  mounted(answer(400, ""), 401),
+		"second": mounted(answer(401, ""), 404),
+	}, func(t *testing.T, handler http.HandlerFunc) {
+		if _, err := Capture(t.Context(), targetsOf(t, serve(t, handler)+"/ops"), brief()); err == nil || !strings.Contains(err.Error(), "--user") {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
+// mounted gives status under the standard root, and leaves other paths to handler.
+func mounted(handler http.HandlerFunc, status int) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if strings.Contains(r.URL.Path, standardRoot) {
+			w.WriteHeader(status)
+			return
+		}
+		handler(w, r)
 	}
 }
 
@@ -110,15 +135,20 @@ func TestAdviceWhenNothingIsCaptured(t *testing.T) {
 		want    string
 	}
 	together(t, map[string]testCase{
-		"401":     {answer(401, ""), "--user name:password"},
-		"403":     {answer(403, ""), "is denied"},
-		"404":     {http.NotFound, `/debug/pprof/profile is not served (404 Not Found); import _ "net/http/pprof"`},
-		"502":     {answer(502, ""), "502 Bad Gateway"},
-		"HTML":    {answer(200, "<!DOCTYPE html><title>Log in</title>"), "an HTML page"},
-		"JSON":    {answer(200, "{}"), "did not give pprof data"},
-		"empty":   {answer(200, ""), "cut short"},
-		"cut":     {halfOf, "cut short"},
-		"dropped": {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, "WriteTimeout"},
+		"401":   {answer(401, ""), "--user name:password"},
+		"403":   {answer(403, ""), "is denied"},
+		"404":   {http.NotFound, `/debug/pprof/profile is not served (404 Not Found); import _ "net/http/pprof"`},
+		"502":   {answer(502, ""), "502 Bad Gateway"},
+		"HTML":  {answer(200, "<!DOCTYPE html><title>Log in</title>"), "an HTML page"},
+		"JSON":  {answer(200, "{}"), "did not give pprof data"},
+		"empty": {answer(200, ""), "cut short"},
+		"cut":   {halfOf, "cut short"},
+		"dropped": {func(w http.ResponseWriter, r *http.Request) {
+			if r.FormValue("seconds") != "" {
+				panic(http.ErrAbortHandler)
+			}
+			replay(standardRoot)(w, r)
+		}, "WriteTimeout"},
 	}, func(t *testing.T, c testCase) {
 		_, err := Capture(t.Context(), targetsOf(t, serve(t, c.handler)), brief())
 		if err == nil || !strings.Contains(err.Error(), c.want) {
@@ -136,10 +166,28 @@ func TestAdviceWhenNobodyAnswers(t *testing.T) {
 		t.Errorf("refused: got %v", err)
 	}
 	options.Patience = 50 * time.Millisecond
-	hangs := serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	hangs := serve(t, hang)
 	if _, err := Capture(t.Context(), targetsOf(t, hangs), options); err == nil || !strings.Contains(err.Error(), "timed out") {
 		t.Errorf("hang: got %v", err)
 	}
+}
+
+func TestAdviceWhenThePortOnlyCloses(t *testing.T) {
+	together(t, map[string]string{"plain": "http://", "TLS": "https://"}, func(t *testing.T, scheme string) {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer listener.Close()
+		go func() {
+			for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+				conn.Close()
+			}
+		}()
+		if _, err := Capture(t.Context(), targetsOf(t, scheme+listener.Addr().String()), brief()); err == nil || !strings.Contains(err.Error(), "nothing behind it") {
+			t.Errorf("got %v", err)
+		}
+	})
 }
 
 func TestOneEndpointFailingIsAWarning(t *testing.T) {
@@ -153,11 +201,41 @@ func TestOneEndpointFailingIsAWarning(t *testing.T) {
 		"WriteTimeout":  {except("profile", answer(400, "profile duration exceeds server's WriteTimeout")), "WriteTimeout is too short"},
 		"cut trace":     {except("trace", halfOf), "cut short"},
 		"no heap":       {except("heap", http.NotFound), "gave no heap profile"},
+		"401 on trace":  {except("trace", answer(401, "")), "gave no trace: the server wants valid credentials"},
+		"403 on trace":  {except("trace", answer(403, "")), "gave no trace: access"},
+		"401 on heap":   {except("heap", answer(401, "")), "gave no heap profile"},
 	}, func(t *testing.T, c testCase) {
 		if got := mustCapture(t, brief(), serve(t, c.handler)).Warnings; len(got) != 1 || !strings.Contains(got[0], c.want) {
 			t.Errorf("got %q, want %q", got, c.want)
 		}
 	})
+}
+
+func TestOneEndpointHangingIsAWarning(t *testing.T) {
+	kinds := map[string]capture.Kind{"heap": capture.HeapProfile, "goroutine": capture.GoroutineProfile, "trace": capture.Trace, "profile": capture.CPUProfile}
+	together(t, kinds, func(t *testing.T, kind capture.Kind) {
+		options := brief()
+		options.Patience = 3 * time.Second
+		c := mustCapture(t, options, serve(t, except(path.Base(endpoints[kind].path), hang)))
+		if len(c.Warnings) != 1 || !strings.Contains(c.Warnings[0], "gave no "+endpoints[kind].noun+": timed out") {
+			t.Errorf("got warnings %q", c.Warnings)
+		}
+	})
+}
+
+func TestPatienceIsShortUntilAHangIsFollowedByAnAnswer(t *testing.T) {
+	t.Parallel()
+	options := brief()
+	c := clientOf(t, &options, serve(t, except("heap", hang)))
+	options.Patience = time.Millisecond
+	_, _ = c.fetch(t.Context(), capture.HeapProfile, 0)
+	options.Patience = time.Minute
+	if c.patience() >= time.Minute {
+		t.Errorf("after a hang, it would wait for %s", c.patience())
+	}
+	if _, p := c.fetch(t.Context(), capture.Trace, 0); p != nil || c.patience() != time.Minute {
+		t.Errorf("got %v, and then a patience of %s", p, c.patience())
+	}
 }
 
 func TestDownloadsAreCapped(t *testing.T) {
@@ -254,6 +332,23 @@ func TestCredentialsReachOnlyTheirHost(t *testing.T) {
 	}
 	if err := options.Access.AddHeader("Bearer hunter2"); err == nil || strings.Contains(err.Error(), "hunter") {
 		t.Errorf("a bad header gave %v", err)
+	}
+}
+
+func TestACopiedAcceptEncodingIsHarmless(t *testing.T) {
+	t.Parallel()
+	options := brief()
+	if err := options.Access.AddHeader("accept-encoding: gzip, deflate, br"); err != nil {
+		t.Fatal(err)
+	}
+	address := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Encoding", "gzip")
+		packer := gzip.NewWriter(w)
+		defer packer.Close()
+		_, _ = packer.Write(recorded()[path.Base(r.URL.Path)])
+	})
+	if c := mustCapture(t, options, address); len(c.Warnings) > 0 {
+		t.Errorf("got warnings %q", c.Warnings)
 	}
 }
 

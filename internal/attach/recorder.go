@@ -20,6 +20,9 @@ type recorder struct {
 	profileLength   time.Duration
 	budget          traceBudget
 	pace            pace
+	// shared is nil for a lone target.
+	shared *sharedPace
+	watch  leakWatch
 
 	windows []capture.Window
 	tallies map[capture.Kind]*tally
@@ -36,13 +39,13 @@ type tally struct {
 }
 
 func (t *tally) givenUp() bool {
-	return t.cuts >= mostCuts || t.problem != nil && t.problem.reach == missing
+	return t.cuts >= mostCuts || t.problem != nil && t.problem.reach >= missing
 }
 
-func newRecorder(c client, epoch time.Time, oneOfSeveral bool) *recorder {
+func newRecorder(c client, epoch time.Time, shared *sharedPace) *recorder {
 	// Each profile costs the process a few milliseconds, so long captures use longer ones.
 	const rounds, longestProfile = 15, 10 * time.Second
-	r := &recorder{client: c, epoch: epoch, pace: pace{duration: c.options.Duration, oneOfSeveral: oneOfSeveral}, tallies: map[capture.Kind]*tally{}}
+	r := &recorder{client: c, epoch: epoch, pace: pace{duration: c.options.Duration}, shared: shared, tallies: map[capture.Kind]*tally{}}
 	r.profileLength = min(max(c.options.Duration/rounds, time.Second), longestProfile).Truncate(time.Second)
 	for kind := range endpoints {
 		r.tallies[kind] = &tally{}
@@ -53,23 +56,25 @@ func newRecorder(c client, epoch time.Time, oneOfSeveral bool) *recorder {
 func (r *recorder) record(ctx context.Context) {
 	defer r.http.CloseIdleConnections()
 	r.deadline = time.Now().Add(r.options.Duration)
-	r.snapshot(ctx)
-	passedMiddle := false
+	r.take(ctx, capture.HeapProfile, 0)
+	r.watchAtStart(ctx)
 	for first := true; r.canGoOn(ctx) && (first || r.left() > time.Second/2); first = false {
+		began := time.Now()
 		r.trace(ctx)
-		r.profile(ctx)
+		if r.shared != nil && !first && r.canGoOn(ctx) {
+			pause(ctx, longestTrace-time.Since(began)) // or short traces would make room for more profiles
+		}
+		rest := r.profile(ctx)
 		if r.canGoOn(ctx) {
-			pause(ctx, min(r.pace.rest(r.profileLength), r.left()))
+			pause(ctx, min(rest, r.left()))
 		}
-		if !passedMiddle && r.left() < r.options.Duration/2 && r.left() > time.Second/2 {
-			passedMiddle = true
-			r.take(ctx, capture.GoroutineProfile, 0)
-		}
+		r.watchAfterRound(ctx)
 	}
 	if r.tallies[capture.Trace].bad == 0 {
 		r.trace(ctx) // the last profile has paid for it
 	}
-	r.snapshot(ctx)
+	r.watchAtEnd(ctx)
+	r.take(ctx, capture.HeapProfile, 0)
 }
 
 func (r *recorder) left() time.Duration { return time.Until(r.deadline) }
@@ -79,18 +84,37 @@ func (r *recorder) canGoOn(ctx context.Context) bool {
 	return ctx.Err() == nil && r.stopped == nil && !hopeless
 }
 
-// snapshot takes the profiles that show leaked goroutines and timers.
-func (r *recorder) snapshot(ctx context.Context) {
-	r.take(ctx, capture.GoroutineProfile, 0)
-	r.take(ctx, capture.HeapProfile, 0)
+// cpus returns how many CPUs the process kept busy while it was profiled.
+func (r *recorder) cpus() float64 {
+	return r.pace.cpu.Seconds() / max(r.pace.profiled, time.Second).Seconds()
 }
 
-func (r *recorder) trace(ctx context.Context) {
+// traceLength returns how long to trace now, or zero to pass.
+func (r *recorder) traceLength() time.Duration {
 	// Half of the room is kept for profiles and for traces that turn out large.
 	// The rest is spread over the rounds to come, since load changes.
 	const mostRoundsAhead = 16
 	roundsLeft := min(max(int64(r.left()/r.profileLength), 1), mostRoundsAhead)
 	length := r.budget.next(r.room() / 2 / roundsLeft)
+	switch crowd := r.watch.first; {
+	case !crowd.isLarge():
+		return length
+	case r.pace.profiled == 0:
+		return 0 // the first profile sizes the first trace
+	case r.budget.lastBytes == 0 && r.tallies[capture.CPUProfile].good > 0:
+		return crowd.firstTrace(r.cpus(), r.room()/4)
+	case r.budget.lastBytes > 0 && r.budget.credit < crowd.restatedBytes():
+		return 0 // however short, it would cost that much
+	case r.watch.putOff && r.tallies[capture.Trace].good >= 2:
+		// Three traces would stand in for the goroutine profiles. Before Go 1.23 each
+		// names only the goroutines seen to run so far, which can look like a leak.
+		return 0
+	}
+	return length
+}
+
+func (r *recorder) trace(ctx context.Context) {
+	length := r.traceLength()
 	if length == 0 {
 		return
 	}
@@ -101,16 +125,22 @@ func (r *recorder) trace(ctx context.Context) {
 	}
 }
 
-func (r *recorder) profile(ctx context.Context) {
+// profile takes a CPU profile, and returns how long to rest after it.
+func (r *recorder) profile(ctx context.Context) time.Duration {
 	// The handler takes only whole seconds, and reads anything else as 30.
 	length := max(min(r.profileLength, r.left()).Round(time.Second), time.Second)
-	began := time.Now()
+	t := r.tallies[capture.CPUProfile]
+	began, before := time.Now(), t.good
 	cpu := r.take(ctx, capture.CPUProfile, length)
 	if r.canGoOn(ctx) {
 		pause(ctx, time.Second-time.Since(began)) // a refusal comes at once
 	}
 	r.budget.earn(cpu, time.Since(began))
 	r.pace.saw(cpu, length)
+	if r.shared != nil && t.good > before {
+		return r.shared.restAfter(t.good, cpu, length)
+	}
+	return r.pace.rest(r.profileLength)
 }
 
 // window downloads and checks one window, and returns the CPU time in it.
@@ -138,6 +168,7 @@ func (r *recorder) take(ctx context.Context, kind capture.Kind, length time.Dura
 	if !r.canGoOn(ctx) || t.givenUp() {
 		return 0
 	}
+	began := time.Now()
 	w, cpu, p := r.window(ctx, kind, length)
 	switch {
 	case p == nil:
@@ -153,6 +184,9 @@ func (r *recorder) take(ctx context.Context, kind capture.Kind, length time.Dura
 		if p.reach == tooLong {
 			t.cuts++
 		}
+		if p.reach == hung {
+			r.deadline = r.deadline.Add(time.Since(began)) // the other kinds keep their time
+		}
 	}
 	return cpu
 }
@@ -163,7 +197,10 @@ func (r *recorder) failure() error {
 	if profiles.good+traces.good > 0 {
 		return nil
 	}
-	for _, p := range []*problem{r.stopped, profiles.problem, traces.problem} {
+	for _, p := range []*problem{r.stopped, r.hang, profiles.problem, traces.problem} {
+		if p != nil && p.reach == tooLong && !r.answered {
+			return errOnlyCloses
+		}
 		if p != nil {
 			return p
 		}
@@ -181,6 +218,9 @@ func (r *recorder) warnings() []string {
 		} else if t.bad > 0 {
 			warnings = append(warnings, fmt.Sprintf("%s gave only %d of %d %ss: %v", r.target.Name, t.good, t.good+t.bad, noun, t.problem))
 		}
+	}
+	if r.watch.putOff {
+		warnings = append(warnings, r.watch.warning(r.target.Name))
 	}
 	if r.stopped != nil {
 		warnings = append(warnings, fmt.Sprintf("the capture of %s ended early: %v", r.target.Name, r.stopped))
