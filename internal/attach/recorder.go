@@ -105,10 +105,6 @@ func (r *recorder) traceLength() time.Duration {
 		return crowd.firstTrace(r.cpus(), r.room()/4)
 	case r.budget.lastBytes > 0 && r.budget.credit < crowd.restatedBytes():
 		return 0 // however short, it would cost that much
-	case r.watch.putOff && r.tallies[capture.Trace].good >= 2:
-		// Three traces would stand in for the goroutine profiles. Before Go 1.23 each
-		// names only the goroutines seen to run so far, which can look like a leak.
-		return 0
 	}
 	return length
 }

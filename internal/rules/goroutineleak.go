@@ -7,6 +7,7 @@ import (
 
 	"github.com/schedtax/schedtax/internal/bill"
 	"github.com/schedtax/schedtax/internal/callstack"
+	"github.com/schedtax/schedtax/internal/capture"
 	"github.com/schedtax/schedtax/internal/exectrace"
 	"github.com/schedtax/schedtax/internal/goruntime"
 	"github.com/schedtax/schedtax/internal/report"
@@ -129,8 +130,11 @@ func (l *ledger) population(function string) population {
 		}
 		byReplica[snapshot.Replica] = append(byReplica[snapshot.Replica], count)
 	}
+	// Traces can count only if they began with the process. Before Go 1.23 they name an
+	// older goroutine once it has run, so a steady number would seem to grow.
+	origin := l.Evidence.Program.Origin
 	for _, t := range l.Evidence.Traces {
-		if len(l.Evidence.Goroutines) < 3 && t.End > 0 {
+		if len(l.Evidence.Goroutines) < 3 && t.End > 0 && origin != capture.FromAttach {
 			byReplica[t.Replica] = append(byReplica[t.Replica], headcount{t.End, aliveIn(t.Summary, function)})
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/schedtax/schedtax/internal/bill"
 	"github.com/schedtax/schedtax/internal/callstack"
+	"github.com/schedtax/schedtax/internal/capture"
 	"github.com/schedtax/schedtax/internal/evidence"
 	"github.com/schedtax/schedtax/internal/evidence/evidencetest"
 	"github.com/schedtax/schedtax/internal/exectrace"
@@ -135,6 +136,10 @@ var cases = []struct {
 	{"a pool that grows with its backlog", func(s *scene) {
 		tickers(s, 100, 1000, 2000, 3000)
 		s.Saw(events{At: ".chanrecv1 main.keepAlive:41", By: ".chansend1 main.main:2", Run: coarse, Stats: stats{Count: 80_000}})
+	}, "polling:40"},
+	{"attach's traces are no count", func(s *scene) {
+		tickers(s, 100, 1000, 2000, 3000)
+		s.Program.Origin = capture.FromAttach
 	}, "polling:40"},
 	{"ever more in loose files", func(s *scene) { looseTickers(s, time.Minute, 1000, 2000, 3000) }, "goroutine-leak:30"},
 	{"files in no known order", func(s *scene) { looseTickers(s, 0, 1000, 2000, 3000) }, "polling:40"},
