@@ -83,27 +83,3 @@ func unescape(escape string) string {
 	}
 	return text
 }
-
-// writerPatterns capture the name that a collector gives to a line's writer.
-var writerPatterns = []struct {
-	hint    string // spares most lines the regular expression
-	pattern *regexp.Regexp
-}{
-	{"[pod/", regexp.MustCompile(`\[(pod/[\w./-]+)\]`)},                                  // kubectl logs --prefix
-	{"|", regexp.MustCompile(`^\W*([A-Za-z][\w.@-]*) +\|`)},                              // docker compose
-	{"]: ", regexp.MustCompile(`([\w.@/-]+\[\d+\]): `)},                                  // journald and syslog
-	{`":`, regexp.MustCompile(`"(?:_PID|pod|pod_name|container_name)": ?"([\w./@-]+)"`)}, // JSON
-}
-
-// writerOf returns the name of the process that wrote a line, or "".
-func writerOf(line string) string {
-	for _, p := range writerPatterns {
-		if !strings.Contains(line, p.hint) {
-			continue
-		}
-		if match := p.pattern.FindStringSubmatch(line); match != nil {
-			return strings.Clone(match[1])
-		}
-	}
-	return ""
-}

@@ -153,16 +153,3 @@ func (p *parser) closeRecord() {
 		p.detailed[a.writer] = &a.record
 	}
 }
-
-// newestFirst reports whether the clock runs backwards, as in the exports of
-// many log services. Processes that take turns also step back, but not overall.
-func newestFirst(records []*record) bool {
-	back := 0
-	for i := 1; i < len(records); i++ {
-		if records[i].values[clock] < records[i-1].values[clock] {
-			back++
-		}
-	}
-	steps := len(records) - 1
-	return steps >= 2 && back*10 >= steps*9
-}

@@ -38,6 +38,8 @@ type record struct {
 	has         uint16
 	localQueues int64
 	writer      string
+	// position is its place among the log's records, oldest first.
+	position int
 	// census is set with scheddetail.
 	census *census
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/schedtax/schedtax/internal/capture"
 	"github.com/schedtax/schedtax/internal/report"
@@ -14,7 +15,7 @@ const maxListed = 8
 
 // A namedProcess is a process, and where its records came from.
 type namedProcess struct {
-	process
+	*process
 	name string
 }
 
@@ -48,8 +49,16 @@ func Summarize(windows []capture.Window) (summary *report.SchedTrace, warnings [
 		warnings = append(warnings, fmt.Sprintf("the records come from %d processes, of which the briefest and idlest are not listed; "+
 			"child processes inherit GODEBUG, so build the program first instead of using go run", len(all)))
 	}
+	var confusable []string
 	for _, p := range listed {
 		summary.Processes = append(summary.Processes, describe(p))
+		if p.confusable {
+			confusable = append(confusable, p.name)
+		}
+	}
+	if len(confusable) > 0 {
+		warnings = append(warnings, "some records fit more than one process, by their clocks and their counts of Ps and threads, so the figures of "+
+			strings.Join(confusable, ", ")+" may mix processes, and their number may be off; log each process to its own file, or keep the collector's prefixes, as with kubectl logs --prefix")
 	}
 	return summary, warnings, nil
 }
@@ -63,7 +72,7 @@ func readWindow(w capture.Window) (*parsedLog, error) {
 	return parse(in)
 }
 
-func nameProcesses(processes []process, file string) []namedProcess {
+func nameProcesses(processes []*process, file string) []namedProcess {
 	named := make([]namedProcess, len(processes))
 	for i, p := range processes {
 		name := file
@@ -97,11 +106,11 @@ func busiest(all []namedProcess) []namedProcess {
 }
 
 // readings leaves out the record that is written before the program has begun.
-func (p process) readings() []*record {
-	if len(p) > 1 && p[0].values[clock] == 0 {
-		return p[1:]
+func (p *process) readings() []*record {
+	if len(p.records) > 1 && p.first().values[clock] == 0 {
+		return p.records[1:]
 	}
-	return p
+	return p.records
 }
 
 func describe(p namedProcess) report.SchedProcess {
@@ -110,8 +119,8 @@ func describe(p namedProcess) report.SchedProcess {
 	_, maxThreads := extremes(readings, valueOf(threads))
 	return report.SchedProcess{
 		Name:                p.name,
-		Records:             int64(len(p.process)),
-		Seconds:             float64(p.last().values[clock]-p.process[0].values[clock]) / 1000,
+		Records:             int64(len(p.records)),
+		Seconds:             float64(p.last().values[clock]-p.first().values[clock]) / 1000,
 		GOMAXPROCS:          int(p.last().values[gomaxprocs]),
 		MeanIdleProcs:       mean(readings, valueOf(idleProcs)),
 		MeanSpinningThreads: mean(readings, valueOf(spinning)),
@@ -123,12 +132,12 @@ func describe(p namedProcess) report.SchedProcess {
 	}
 }
 
-func series(p process) []report.SchedPoint {
+func series(p *process) []report.SchedPoint {
 	var points []report.SchedPoint
 	readings := p.readings()
 	for group := range slices.Chunk(readings, (len(readings)+report.MaxSchedPoints-1)/report.MaxSchedPoints) {
 		points = append(points, report.SchedPoint{
-			Seconds:         (mean(group, valueOf(clock)) - float64(p[0].values[clock])) / 1000,
+			Seconds:         (mean(group, valueOf(clock)) - float64(p.first().values[clock])) / 1000,
 			GOMAXPROCS:      mean(group, valueOf(gomaxprocs)),
 			IdleProcs:       mean(group, valueOf(idleProcs)),
 			Threads:         mean(group, valueOf(threads)),
