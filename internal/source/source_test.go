@@ -3,6 +3,7 @@ package source
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -42,6 +43,8 @@ func TestOwners(t *testing.T) {
 		{nil, "app/log.New.func1", "/go/src/log/log.go", Owner{User: true, Rel: "log/log.go"}},
 		{nil, "main.main", "/go/src/index/main.go", Owner{User: true, Rel: "index/main.go"}},
 		{nil, "main.main.OnceFunc.func1", "/usr/local/go/src/sync/oncefunc.go", Owner{Module: Std, Rel: "sync/oncefunc.go"}},
+		{nil, "app/slices.All.Values.func1", "/usr/local/go/src/slices/iter.go", Owner{Module: Std, Rel: "slices/iter.go"}},
+		{nil, "main.parse", "/opt/go/src/internal/stringslite/s.go", Owner{Module: Std, Rel: "internal/stringslite/s.go"}},
 		{nil, "main.main.Keys[...].func1", "maps/iter.go", Owner{Module: Std, Rel: "maps/iter.go"}},
 		{nil, "internal/poll.(*FD).Read", "/go/src/internal/poll/fd.go", Owner{Module: Std, Rel: "internal/poll/fd.go"}},
 		{nil, "example.com/Lib.Run", "/home/ci/go/pkg/mod/example.com/!lib@v1.2.0/pool.go", lib},
@@ -100,5 +103,84 @@ func TestStoredLinesOutrankTheDisk(t *testing.T) {
 	stored, _ := finder.Line(sender, 3)
 	if _, mixed := finder.Line(sender, 2); stored != "as captured" || mixed {
 		t.Errorf("got %q; a line from the disk: %v", stored, mixed)
+	}
+}
+
+const outlined = `package main
+
+var hook = func() { c <- 0 }
+
+func (q *queue[T]) send() {
+	// a comment
+
+	/* a comment
+	of two lines */
+	go func() { c <- 1 }()
+}
+
+type after struct{}
+
+func sen() { c <- 2 }
+`
+
+func TestEditedSourceIsNotQuoted(t *testing.T) {
+	root := checkout(t, outlined)
+	name := filepath.Join(root, "cmd", "main.go")
+	for function, want := range map[string][]int{
+		"main.(*queue[...]).send": {5, 10, 11},
+		"main.sen":                {15},
+		"main.init":               {3},
+	} {
+		// The file is met by its tail, and where the build had it.
+		for recorded, modules := range map[string][]capture.Module{sender.File: nil, name: {{Path: "app", Dir: root, Main: true}}} {
+			for line := 1; line <= 16; line++ {
+				finder := NewFinder(NewOwners(modules), []string{root}, nil)
+				_, quoted := finder.Line(callstack.Frame{Func: function, File: recorded, Line: line}, 10)
+				if quoted != slices.Contains(want, line) || quoted == slices.Equal(finder.Mismatched(), []string{name}) {
+					t.Errorf("%s at %s:%d: quoted %v, mismatched %v", function, recorded, line, quoted, finder.Mismatched())
+				}
+			}
+		}
+	}
+}
+
+func TestOneContradictionDiscreditsTheFile(t *testing.T) {
+	finder := NewFinder(NewOwners(nil), []string{checkout(t, outlined)}, nil)
+	closure := callstack.Frame{Func: "main.(*queue[...]).send.func1", File: sender.File, Line: 10}
+	finder.Check(callstack.Stack{closure, {Func: "main.main.func1", File: sender.File, Line: 10}})
+	if _, ok := finder.Line(closure, 10); !ok {
+		t.Error("a closure with its caller's name discredits the file")
+	}
+	finder.Check(callstack.Stack{{Func: "main.sen", File: sender.File, Line: 14}})
+	if text, ok := finder.Line(closure, 10); ok || finder.Path(closure) != sender.File {
+		t.Errorf("quoted %q from %s", text, finder.Path(closure))
+	}
+}
+
+func TestStrayFrameSparesTheFile(t *testing.T) {
+	finder := NewFinder(NewOwners(nil), []string{checkout(t, outlined)}, nil)
+	at := func(function string, line int) callstack.Frame {
+		return callstack.Frame{Func: function, File: sender.File, Line: line}
+	}
+	good, stray := at("main.sen", 15), at("main.sen", 10)
+	finder.Check(callstack.Stack{stray, good, at("main.init", 3), at("main.(*queue).send", 5)})
+	if _, ok := finder.Line(good, good.Line); !ok || finder.Mismatched() != nil {
+		t.Errorf("quoted %v, mismatched %v", ok, finder.Mismatched())
+	}
+	if text, ok := finder.Line(stray, stray.Line); ok {
+		t.Errorf("the stray frame is quoted as %q", text)
+	}
+}
+
+func TestUnmatchedFolders(t *testing.T) {
+	dirs := []string{t.TempDir(), checkout(t, "package main\nfunc send() {\n\tc <- 1\n}\n")}
+	finder := NewFinder(NewOwners(nil), dirs, nil)
+	finder.Line(sender, 3)
+	if got := finder.Unmatched(dirs); got != nil {
+		t.Errorf("with nothing missing, got %v", got)
+	}
+	finder.Line(callstack.Frame{Func: "main.other", File: "/built/elsewhere/other.go", Line: 3}, 3)
+	if got := finder.Unmatched(dirs); !slices.Equal(got, dirs[:1]) {
+		t.Errorf("got %v, want %v", got, dirs[:1])
 	}
 }

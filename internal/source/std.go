@@ -21,42 +21,43 @@ func isStdRoot(name string) bool {
 	return slices.Contains(stdRoots, root)
 }
 
-var goroot = regexp.MustCompile(`(?i)(?:^|/)(?:go[^/]*|libexec|x64|arm64|toolchain@[^/]*|\$GOROOT)/src/(.*)$`)
+var (
+	// installedGo matches the folders that only a GOROOT has.
+	installedGo = regexp.MustCompile(`(?i)(?:^|/)(?:usr/(?:local|lib|lib64)/go[^/]*|Program Files/Go|go-?1\.\d[^/]*|libexec|x64|arm64|toolchain@[^/]*|\$GOROOT)$`)
+	// namedGo matches those that may be a GOROOT, or a place where people build, such as /go.
+	namedGo = regexp.MustCompile(`(?i)(?:^|/)go[^/]*$`)
+)
 
-// isStd goes by the function's import path, since anyone may build in a folder
-// named go/src. It goes by the file only where the function's name says nothing.
+// isStd weighs the function's import path against the file, as either alone can
+// mislead: anyone may build in go/src, and inlined code may bear its caller's name.
 func isStd(f callstack.Frame) bool {
-	rel := stdRel(filepath.ToSlash(f.File))
+	file := filepath.ToSlash(f.File)
+	rel := stdRel(file)
+	root := strings.TrimSuffix(file, "/src/"+rel)
 	switch {
 	case !isStdRoot(rel):
 		return false
 	case isStdRoot(f.Package()) || !strings.Contains(f.Func, "."):
 		return true
-	}
-	return mayBeNamedElsewhere(f, rel) && (rel == f.File || goroot.MatchString(f.File))
-}
-
-// mayBeNamedElsewhere reports whether the standard library's file rel could
-// hold f, which has another package's name: an inlined closure takes its
-// caller's, and the runtime defines a few functions for other packages.
-func mayBeNamedElsewhere(f callstack.Frame, rel string) bool {
-	dir := path.Dir(rel)
-	switch root, below, _ := strings.Cut(dir, "/"); {
-	case strings.HasSuffix(f.Package(), "/"+dir):
+	case f.Package() == "main" && path.Base(rel) == "main.go":
 		return false
-	case dir == "runtime" && f.Package() != "main":
+	case rel == file || installedGo.MatchString(root):
 		return true
-	case root == "internal" || root == "database":
-		// Users have these folders too, and few of the standard library's are inlined into their code.
-		name, _, _ := strings.Cut(below, "/")
-		return isClosure(f) && slices.Contains([]string{"sql", "sync", "concurrent", "runtime", "godebug"}, name)
 	}
-	return isClosure(f)
+	dir := path.Dir(rel)
+	return namedGo.MatchString(root) && !strings.HasSuffix(f.Package(), "/"+dir) && mayBeInlinedStd(dir)
 }
 
-var closureName = regexp.MustCompile(`(?:\.(?:func|gowrap|deferwrap)|-range)\d+(?:\.\d+)*$`)
+// inlinedStd are the folders under internal and database whose code can end up in a user's function.
+var inlinedStd = strings.Fields(`abi bisect bytealg byteorder chacha8rand concurrent cpu filepathlite godebug itoa
+	poll race reflectlite runtime sql strconv stringslite sync syscall testlog`)
 
-func isClosure(f callstack.Frame) bool { return closureName.MatchString(f.Func) }
+// mayBeInlinedStd looks closer at the two folder names that users commonly have too.
+func mayBeInlinedStd(dir string) bool {
+	root, below, _ := strings.Cut(dir, "/")
+	name, _, _ := strings.Cut(below, "/")
+	return root != "internal" && root != "database" || slices.Contains(inlinedStd, name)
+}
 
 func stdRel(file string) string {
 	if i := strings.LastIndex(file, "/src/"); i >= 0 {
