@@ -47,7 +47,9 @@ func Analyze(ctx context.Context, c *capture.Capture, options Options) (*report.
 		return nil, err
 	}
 	owners := source.NewOwners(c.Program.Modules)
-	a := diagnose(ev, places{owners, source.NewFinder(owners, source.Roots(options.SourceDirs), c.Sources)})
+	finder := source.NewFinder(owners, source.Roots(options.SourceDirs), c.Sources)
+	checkSources(ev, finder)
+	a := diagnose(ev, places{owners, finder})
 	a.Warnings = append([]string{}, slices.Concat(c.Warnings, ev.Warnings, logWarnings, a.Warnings)...)
 	a.SchedTrace = logs
 	a.addStacks()
@@ -56,7 +58,8 @@ func Analyze(ctx context.Context, c *capture.Capture, options Options) (*report.
 	a.addSnapshotNotes()
 	a.noteGrowth()
 	a.addReplicas()
-	c.Sources = a.places.finder.Shown()
+	a.noteSources(options.SourceDirs)
+	c.Sources = finder.Shown()
 	return a.Report, nil
 }
 

@@ -157,6 +157,15 @@ func TestACommentAcceptsAFinding(t *testing.T) {
 	}
 }
 
+func TestSourceThatCannotBeQuotedIsNoted(t *testing.T) {
+	for dir, want := range map[string]string{sourceDir(t, "", "\t// moved"): "not the text that was built", t.TempDir(): "holds none"} {
+		r := mustAnalyze(t, profileOf(t, map[string]int64{contended: 300, computing: 200}), dir)
+		if r.Findings[0].Source != "" || !strings.Contains(strings.Join(r.Warnings, "\n"), want) {
+			t.Errorf("quoted %q, with warnings %q; want %q", r.Findings[0].Source, r.Warnings, want)
+		}
+	}
+}
+
 func TestACaptureKeepsTheSourceThatItShowed(t *testing.T) {
 	c := profileOf(t, map[string]int64{contended: 300, computing: 200})
 	mustAnalyze(t, c, sourceDir(t, "", "\tmu.Lock()"))
