@@ -66,10 +66,10 @@ func TestABystanderDoesNotPayForWhatTheTraceMissed(t *testing.T) {
 }
 
 func TestAnotherProgramsTraceSharesNothingOut(t *testing.T) {
-	for stack, want := range map[string]float64{"main.other:9": 0.5, "main.tick:19": 0} {
+	for stack, want := range map[string]float64{"main.other:9": 0.5, "main.tick:19": 0, "main.handle:3 example.com/server.loop:1": 0} {
 		s := evidencetest.New().CPU(50, parking).CPU(50, stack)
 		s.Program.Origin = capture.FromFiles
-		s.Saw(events{Kind: exectrace.Timer, At: ".chanrecv1 main.tick:20", Stats: stats{Count: 5000}})
+		s.Saw(events{Kind: exectrace.Timer, At: ".chanrecv1 main.tick:20 example.com/server.loop:2", Stats: stats{Count: 5000}})
 		expectShare(t, draw(s), "busy in "+stack, want, unattributed)
 	}
 }

@@ -65,9 +65,9 @@ func (b *Bill) sharesNoCode(windows []*window) bool {
 	for _, s := range sumShapes(windows, func(goruntime.Class) bool { return true }) {
 		isUsers, isKnown := false, false
 		for _, f := range s.stack {
-			if b.Owners.Of(f).User {
-				isUsers, isKnown = true, isKnown || traced[function(f)]
-			}
+			// Its callers count too: a handler that never blocks is in no trace, but its server is.
+			isUsers = isUsers || b.Owners.Of(f).User
+			isKnown = isKnown || isUsers && traced[function(f)] && !goruntime.IsWrapper(f.Func)
 		}
 		if isUsers {
 			users += s.time
