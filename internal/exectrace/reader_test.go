@@ -8,7 +8,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -126,26 +125,16 @@ func TestReadStopsWhenCancelled(t *testing.T) {
 }
 
 func TestSampleTraces(t *testing.T) {
-	files, _ := filepath.Glob("../../../shared/samples/traces/*.trace")
-	if len(files) == 0 {
-		t.Skip("no sample traces")
-	}
-	for _, file := range files {
-		t.Run(filepath.Base(file), func(t *testing.T) {
-			data, err := os.ReadFile(file)
-			if err != nil {
-				t.Fatal(err)
-			}
-			s, err := NewReader().Read(t.Context(), bytes.NewReader(data))
-			if err != nil {
-				t.Fatal(err)
-			}
-			checkSums(t, s)
-			if most := len(s.Occupancy.Working) - 1; most < 1 || s.GOMAXPROCS > 0 && most > s.GOMAXPROCS {
-				t.Errorf("up to %d Ps worked, of %d", most, s.GOMAXPROCS)
-			}
-		})
-	}
+	tracetest.EachSample(t, "*.trace", func(t *testing.T, data []byte) {
+		s, err := NewReader().Read(t.Context(), bytes.NewReader(data))
+		if err != nil {
+			t.Fatal(err)
+		}
+		checkSums(t, s)
+		if most := len(s.Occupancy.Working) - 1; most < 1 || s.GOMAXPROCS > 0 && most > s.GOMAXPROCS {
+			t.Errorf("up to %d Ps worked, of %d", most, s.GOMAXPROCS)
+		}
+	})
 }
 
 func FuzzRead(f *testing.F) {

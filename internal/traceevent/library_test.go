@@ -7,7 +7,6 @@ import (
 	"io"
 	"iter"
 	"os"
-	"path/filepath"
 	"runtime"
 	"runtime/pprof"
 	"runtime/trace"
@@ -138,17 +137,5 @@ func TestALiveTraceAgreesWithTheLibrary(t *testing.T) {
 }
 
 func TestSamplesAgreeWithTheLibrary(t *testing.T) {
-	files, _ := filepath.Glob("../../../shared/samples/traces/*-v1.2[2-9]-*.trace")
-	if len(files) == 0 {
-		t.Skip("no sample traces")
-	}
-	for _, file := range files {
-		t.Run(filepath.Base(file), func(t *testing.T) {
-			data, err := os.ReadFile(file)
-			if err != nil {
-				t.Fatal(err)
-			}
-			agreesWithLibrary(t, data)
-		})
-	}
+	tracetest.EachSample(t, "*-v1.2[2-9]-*.trace", agreesWithLibrary)
 }
