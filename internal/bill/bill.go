@@ -144,16 +144,16 @@ func New(ev *evidence.Evidence, owners *source.Owners) *Bill {
 	b.chargeSamples(windows, starters)
 	b.findUnseen(windows)
 	b.chargePools(windows, starters)
-	b.sortEntries()
+	sortDearestFirst(b.Entries)
 	return b
 }
 
-func (b *Bill) sortEntries() {
+func sortDearestFirst(entries []*Entry) {
 	shares := map[*Entry]float64{}
-	for _, e := range b.Entries {
+	for _, e := range entries {
 		shares[e] = e.Share()
 	}
-	slices.SortStableFunc(b.Entries, func(x, y *Entry) int { return cmp.Compare(shares[y], shares[x]) })
+	slices.SortStableFunc(entries, func(x, y *Entry) int { return cmp.Compare(shares[y], shares[x]) })
 }
 
 // Share returns the share of the charges that match.

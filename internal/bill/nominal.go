@@ -34,6 +34,6 @@ func (b *Bill) Nominal() *Bill {
 			})
 		}
 	}
-	nominal.sortEntries()
+	sortDearestFirst(nominal.Entries)
 	return nominal
 }

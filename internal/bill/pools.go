@@ -141,7 +141,7 @@ func (b *Bill) shareOut(pool goruntime.Pool, windows []*window) []time.Duration 
 		if rate == 0 {
 			continue
 		}
-		price := float64(cost) * b.seenPart(w) / rate
+		price := float64(cost) * (1 - w.unseen) / rate
 		if w.Duration > 0 {
 			price = min(price, float64(maxPrice)*w.Duration.Seconds())
 		}

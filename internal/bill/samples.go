@@ -26,6 +26,8 @@ type window struct {
 	// cpu and count leave out the capture's own samples.
 	cpu, tracer time.Duration
 	count       int64
+	// unseen is the part of its pools that no trace can answer for.
+	unseen float64
 }
 
 type sample struct {

@@ -1,6 +1,7 @@
 package bill
 
 import (
+	"slices"
 	"time"
 
 	"github.com/schedtax/schedtax/internal/callstack"
@@ -25,7 +26,7 @@ func switches(c goruntime.Class) bool {
 	return c.Pool == goruntime.NoPool && (c.Op == goruntime.Go || c.Op.IsChannel() && c.Has(goruntime.Blocking))
 }
 
-// findUnseen sets Unseen and Unrelated.
+// findUnseen sets Unseen, Unrelated and each window's unseen part.
 func (b *Bill) findUnseen(windows []*window) {
 	if len(b.Evidence.Traces) == 0 {
 		return
@@ -36,7 +37,6 @@ func (b *Bill) findUnseen(windows []*window) {
 	for _, e := range b.Entries {
 		traced[e.At().Func] = traced[e.At().Func] || len(e.Waits)+len(e.Wakes) > 0
 	}
-	b.sortEntries()
 	for _, e := range b.Entries {
 		var share float64
 		for _, c := range e.Charges {
@@ -47,6 +47,10 @@ func (b *Bill) findUnseen(windows []*window) {
 		if !traced[e.At().Func] && share >= unseenShare && share*float64(b.Samples) >= unseenSamples {
 			b.Unseen = append(b.Unseen, e)
 		}
+	}
+	sortDearestFirst(b.Unseen)
+	for _, w := range windows {
+		w.unseen = b.unseenPart(w)
 	}
 }
 
@@ -79,23 +83,20 @@ func (b *Bill) sharesNoCode(windows []*window) bool {
 	return b.shareOf(users)*float64(b.Samples) >= samplesToMatch && 50*known < users
 }
 
-// seenPart returns the part of a window's pools that the traces can answer for.
-func (b *Bill) seenPart(w *window) float64 {
+func (b *Bill) unseenPart(w *window) float64 {
 	if b.Unrelated {
-		return 0
+		return 1
 	}
 	var all, unseen time.Duration
 	for _, s := range w.samples {
-		if len(b.Unseen) == 0 || !switches(s.class) {
+		if !switches(s.class) {
 			continue
 		}
 		all += s.time
-		for _, e := range b.Unseen {
-			if e.At() == frameAt(s.stack, s.class.Caller) {
-				unseen += s.time
-				break
-			}
+		at := frameAt(s.stack, s.class.Caller)
+		if slices.ContainsFunc(b.Unseen, func(e *Entry) bool { return e.At() == at }) {
+			unseen += s.time
 		}
 	}
-	return 1 - float64(unseen)/float64(max(all, 1))
+	return float64(unseen) / float64(max(all, 1))
 }
