@@ -53,8 +53,7 @@ func (r *recorder) watchAfterRound(ctx context.Context) {
 			w.latest = now
 		}
 		mayLeak := now == 0 || now-w.first >= suspectGrowth
-		expectedCPU := time.Duration(r.cpus() * float64(r.options.Duration))
-		if r.left() > leastForSnapshots && (mayLeak || w.first.affordsSnapshots(expectedCPU)) {
+		if r.left() > leastForSnapshots && (mayLeak || w.first.affordsSnapshots(r.pace.expectedCPU())) {
 			r.beginSnapshots(ctx)
 		}
 	case r.left() < w.middle && r.left() > time.Second/2:

@@ -22,13 +22,18 @@ type pace struct {
 
 func (p *pace) saw(cpu, profiled time.Duration) { p.cpu, p.profiled = p.cpu+cpu, p.profiled+profiled }
 
+// cpus returns how many CPUs the process kept busy while it was profiled.
+func (p *pace) cpus() float64 { return p.cpu.Seconds() / max(p.profiled, time.Second).Seconds() }
+
+// expectedCPU returns what it will use over the whole capture, at that rate.
+func (p *pace) expectedCPU() time.Duration { return time.Duration(p.cpus() * float64(p.duration)) }
+
 // share returns the part of the time to profile for.
 func (p *pace) share() float64 {
 	if p.cpu == 0 {
 		return 1
 	}
-	expected := p.cpu.Seconds() / p.profiled.Seconds() * p.duration.Seconds()
-	return min(max(ampleCPU.Seconds()/expected, leastProfiled), 1)
+	return min(max(ampleCPU.Seconds()/p.expectedCPU().Seconds(), leastProfiled), 1)
 }
 
 // rest returns how long to leave the process alone after a profile. Chance

@@ -84,11 +84,6 @@ func (r *recorder) canGoOn(ctx context.Context) bool {
 	return ctx.Err() == nil && r.stopped == nil && !hopeless
 }
 
-// cpus returns how many CPUs the process kept busy while it was profiled.
-func (r *recorder) cpus() float64 {
-	return r.pace.cpu.Seconds() / max(r.pace.profiled, time.Second).Seconds()
-}
-
 // traceLength returns how long to trace now, or zero to pass.
 func (r *recorder) traceLength() time.Duration {
 	// Half of the room is kept for profiles and for traces that turn out large.
@@ -102,7 +97,7 @@ func (r *recorder) traceLength() time.Duration {
 	case r.pace.profiled == 0:
 		return 0 // the first profile sizes the first trace
 	case r.budget.lastBytes == 0 && r.tallies[capture.CPUProfile].good > 0:
-		return crowd.firstTrace(r.cpus(), r.room()/4)
+		return crowd.firstTrace(r.pace.cpus(), r.room()/4)
 	case r.budget.lastBytes > 0 && r.budget.credit < crowd.restatedBytes():
 		return 0 // however short, it would cost that much
 	}
