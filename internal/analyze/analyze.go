@@ -5,14 +5,14 @@ import (
 	"context"
 	"slices"
 
+	"github.com/schedtax/schedtax/internal/analyze/story"
 	"github.com/schedtax/schedtax/internal/bill"
 	"github.com/schedtax/schedtax/internal/capture"
-	"github.com/schedtax/schedtax/internal/evidence"
+	"github.com/schedtax/schedtax/internal/read"
+	"github.com/schedtax/schedtax/internal/read/schedtrace"
 	"github.com/schedtax/schedtax/internal/report"
 	"github.com/schedtax/schedtax/internal/rules"
-	"github.com/schedtax/schedtax/internal/schedtrace"
 	"github.com/schedtax/schedtax/internal/source"
-	"github.com/schedtax/schedtax/internal/story"
 )
 
 // Options are the optional inputs of Analyze.
@@ -20,13 +20,13 @@ type Options struct {
 	// SourceDirs are folders that hold the program's source.
 	SourceDirs []string
 	// Progress is told how much of the traces has been read.
-	Progress evidence.Progress
+	Progress read.Progress
 }
 
 // An analysis is one report in the making.
 type analysis struct {
 	*report.Report
-	evidence *evidence.Evidence
+	evidence *read.Evidence
 	bill     *bill.Bill
 	places   places
 	// causes holds the rules' side of Report.Findings, in the same order.
@@ -38,7 +38,7 @@ type analysis struct {
 // Analyze diagnoses a capture. It stores the source lines that the report
 // shows in c, so that c gives the same report wherever it is opened.
 func Analyze(ctx context.Context, c *capture.Capture, options Options) (*report.Report, error) {
-	ev, err := evidence.Read(ctx, c, options.Progress)
+	ev, err := read.Capture(ctx, c, options.Progress)
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +64,7 @@ func Analyze(ctx context.Context, c *capture.Capture, options Options) (*report.
 }
 
 // diagnose reaches a verdict, for a whole capture or for one replica.
-func diagnose(ev *evidence.Evidence, places places) *analysis {
+func diagnose(ev *read.Evidence, places places) *analysis {
 	a := &analysis{
 		Report: &report.Report{
 			Schema: report.Schema, Program: describe(ev),
@@ -81,7 +81,7 @@ func diagnose(ev *evidence.Evidence, places places) *analysis {
 	return a
 }
 
-func describe(ev *evidence.Evidence) report.Program {
+func describe(ev *read.Evidence) report.Program {
 	p := ev.Program
 	program := report.Program{
 		Name: p.Name, Origin: string(p.Origin), GoVersion: p.GoVersion, OS: ev.OS(), WallSeconds: p.Wall.Seconds(),

@@ -1,13 +1,13 @@
 package analyze
 
 import (
-	"github.com/schedtax/schedtax/internal/evidence"
+	"github.com/schedtax/schedtax/internal/read"
 	"github.com/schedtax/schedtax/internal/source"
 )
 
 // checkSources shows the finder every sampled line, so that it can tell an
 // edited file before any is quoted. A build of our own needs no check.
-func checkSources(ev *evidence.Evidence, finder *source.Finder) {
+func checkSources(ev *read.Evidence, finder *source.Finder) {
 	if len(ev.Program.Modules) > 0 {
 		return
 	}

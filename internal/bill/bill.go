@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"github.com/schedtax/schedtax/internal/callstack"
-	"github.com/schedtax/schedtax/internal/evidence"
-	"github.com/schedtax/schedtax/internal/exectrace"
 	"github.com/schedtax/schedtax/internal/goruntime"
+	"github.com/schedtax/schedtax/internal/read"
+	"github.com/schedtax/schedtax/internal/read/exectrace"
 	"github.com/schedtax/schedtax/internal/report"
 	"github.com/schedtax/schedtax/internal/source"
 )
@@ -24,11 +24,11 @@ import (
 // A Bill is where a program's CPU went. Shares are fractions of CPU, which
 // leaves out the capture's own cost.
 type Bill struct {
-	Evidence *evidence.Evidence
+	Evidence *read.Evidence
 	Owners   *source.Owners
 
 	// Profiles are the windows that the bill rests on; CPU and Samples are their totals.
-	Profiles []evidence.Profile
+	Profiles []read.Profile
 	CPU      time.Duration
 	Samples  int64
 	// Inflated is set if those windows were traced heavily enough to distort them.
@@ -135,7 +135,7 @@ func (f *Flow) CountIn(i int) int64 {
 }
 
 // New draws up the bill. With no profiles it has flows but no charges.
-func New(ev *evidence.Evidence, owners *source.Owners) *Bill {
+func New(ev *read.Evidence, owners *source.Owners) *Bill {
 	b := &Bill{Evidence: ev, Owners: owners, entries: map[Site]*Entry{}}
 	windows := b.chooseProfiles()
 	b.readHeaps(windows)

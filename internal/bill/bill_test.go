@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/schedtax/schedtax/internal/capture"
-	"github.com/schedtax/schedtax/internal/evidence/evidencetest"
-	"github.com/schedtax/schedtax/internal/exectrace"
+	"github.com/schedtax/schedtax/internal/read/evidencetest"
+	"github.com/schedtax/schedtax/internal/read/exectrace"
 	"github.com/schedtax/schedtax/internal/report"
 	"github.com/schedtax/schedtax/internal/source"
 )

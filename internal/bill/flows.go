@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/schedtax/schedtax/internal/callstack"
-	"github.com/schedtax/schedtax/internal/exectrace"
 	"github.com/schedtax/schedtax/internal/goruntime"
+	"github.com/schedtax/schedtax/internal/read/exectrace"
 )
 
 // sumFlows adds up the traces' edges, busiest first. The order is the same on

@@ -7,7 +7,7 @@ import (
 
 	"github.com/schedtax/schedtax/internal/callstack"
 	"github.com/schedtax/schedtax/internal/goruntime"
-	"github.com/schedtax/schedtax/internal/profiles"
+	"github.com/schedtax/schedtax/internal/read/profiles"
 )
 
 // An Allocation is one stack's share of all the bytes allocated.

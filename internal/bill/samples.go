@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"github.com/schedtax/schedtax/internal/callstack"
-	"github.com/schedtax/schedtax/internal/evidence"
 	"github.com/schedtax/schedtax/internal/goruntime"
+	"github.com/schedtax/schedtax/internal/read"
 	"github.com/schedtax/schedtax/internal/report"
 )
 
@@ -21,7 +21,7 @@ const (
 
 // A window is a profile whose samples have been classified.
 type window struct {
-	evidence.Profile
+	read.Profile
 	samples []sample
 	// cpu and count leave out the capture's own samples.
 	cpu, tracer time.Duration
@@ -77,7 +77,7 @@ func (b *Bill) chooseProfiles() []*window {
 	return chosen
 }
 
-func classify(p evidence.Profile, shapes map[string]*shape) *window {
+func classify(p read.Profile, shapes map[string]*shape) *window {
 	w := &window{Profile: p}
 	for _, s := range p.Samples {
 		key := s.Stack.Key()

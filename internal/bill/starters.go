@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/schedtax/schedtax/internal/callstack"
-	"github.com/schedtax/schedtax/internal/exectrace"
 	"github.com/schedtax/schedtax/internal/goruntime"
+	"github.com/schedtax/schedtax/internal/read/exectrace"
 )
 
 // starters finds a line of the user's for goroutines that live wholly in a

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/schedtax/schedtax/internal/attach"
+	"github.com/schedtax/schedtax/internal/capture/httppprof"
 	"github.com/schedtax/schedtax/internal/terminal"
 )
 
@@ -71,13 +71,13 @@ func addAttachFlags(cmd *cobra.Command) *attachFlags {
 	return f
 }
 
-func (f *attachFlags) parse(args []string) ([]attach.Target, attach.Options, error) {
+func (f *attachFlags) parse(args []string) ([]httppprof.Target, httppprof.Options, error) {
 	if err := f.checkQuoting(); err != nil {
-		return nil, attach.Options{}, err
+		return nil, httppprof.Options{}, err
 	}
 	targets, err := parseTargets(args)
 	if err != nil {
-		return nil, attach.Options{}, err
+		return nil, httppprof.Options{}, err
 	}
 	options, err := f.options()
 	return targets, options, err
@@ -94,8 +94,8 @@ func (f *attachFlags) checkQuoting() error {
 	return nil
 }
 
-func (f *attachFlags) options() (attach.Options, error) {
-	options := attach.Options{Duration: f.duration, MaxBytes: int64(f.maxMB) * attach.MB}
+func (f *attachFlags) options() (httppprof.Options, error) {
+	options := httppprof.Options{Duration: f.duration, MaxBytes: int64(f.maxMB) * httppprof.MB}
 	if f.duration < time.Second {
 		return options, usageErrorf("--duration must be 1s or more, since net/http/pprof takes no shorter CPU profile")
 	}
@@ -120,20 +120,20 @@ func (f *attachFlags) options() (attach.Options, error) {
 	return options, nil
 }
 
-func parseTargets(args []string) ([]attach.Target, error) {
+func parseTargets(args []string) ([]httppprof.Target, error) {
 	if len(args) == 0 {
 		return nil, usageErrorf("name the service's pprof address, such as localhost:6060")
 	}
-	if len(args) > attach.MaxTargets {
-		return nil, usageErrorf("%d URLs are over the limit of %d; a few replicas stand for the rest", len(args), attach.MaxTargets)
+	if len(args) > httppprof.MaxTargets {
+		return nil, usageErrorf("%d URLs are over the limit of %d; a few replicas stand for the rest", len(args), httppprof.MaxTargets)
 	}
-	var targets []attach.Target
+	var targets []httppprof.Target
 	for i, arg := range args {
-		target, err := attach.ParseTarget(arg)
+		target, err := httppprof.ParseTarget(arg)
 		if err != nil {
 			return nil, usageErrorf("address %d cannot be read: %v", i+1, err)
 		}
-		if slices.ContainsFunc(targets, func(t attach.Target) bool { return t.Name == target.Name }) {
+		if slices.ContainsFunc(targets, func(t httppprof.Target) bool { return t.Name == target.Name }) {
 			return nil, usageErrorf("%s is named twice; give each replica's own address once", target.Name)
 		}
 		targets = append(targets, target)
@@ -142,7 +142,7 @@ func parseTargets(args []string) ([]attach.Target, error) {
 }
 
 // captureTargets catches Ctrl-C only while it captures, so that a second one ends the command.
-func captureTargets(cmd *cobra.Command, targets []attach.Target, options attach.Options) (*attach.Result, error) {
+func captureTargets(cmd *cobra.Command, targets []httppprof.Target, options httppprof.Options) (*httppprof.Result, error) {
 	ctx, stop := signal.NotifyContext(cmd.Context(), stopSignals...)
 	announce(cmd.ErrOrStderr(), targets, options)
 	cleared := make(chan struct{})
@@ -150,19 +150,19 @@ func captureTargets(cmd *cobra.Command, targets []attach.Target, options attach.
 		defer close(cleared)
 		showElapsed(ctx, terminal.NewStatus(cmd.ErrOrStderr()), options.Expected(len(targets)))
 	}()
-	result, err := attach.Capture(ctx, targets, options)
+	result, err := httppprof.Capture(ctx, targets, options)
 	stop()
 	<-cleared
 	return result, err
 }
 
-func announce(w io.Writer, targets []attach.Target, options attach.Options) {
+func announce(w io.Writer, targets []httppprof.Target, options httppprof.Options) {
 	what, each := terminal.Safe(targets[0].Name), ""
 	if len(targets) > 1 {
-		what, each = fmt.Sprintf("%d replicas, %d at a time,", len(targets), min(len(targets), attach.AtOnce)), " each"
+		what, each = fmt.Sprintf("%d replicas, %d at a time,", len(targets), min(len(targets), httppprof.AtOnce)), " each"
 	}
 	fmt.Fprintf(w, "schedtax: capturing %s for %s%s: CPU, heap and goroutine profiles, and traces of at most 0.5s; up to %d MB%[3]s. Ctrl-C reports early.\n",
-		what, options.Duration, each, options.MaxBytes/attach.MB)
+		what, options.Duration, each, options.MaxBytes/httppprof.MB)
 }
 
 func showElapsed(ctx context.Context, status *terminal.Status, expected time.Duration) {

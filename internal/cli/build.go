@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/schedtax/schedtax/internal/launch"
+	"github.com/schedtax/schedtax/internal/capture/launch"
 )
 
 // buildFlags are the go command's flags that schedtax passes on.

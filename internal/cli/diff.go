@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/schedtax/schedtax/internal/diff"
+	"github.com/schedtax/schedtax/internal/experiment/diff"
 	"github.com/schedtax/schedtax/internal/outfile"
 	"github.com/schedtax/schedtax/internal/render/jsonout"
 	"github.com/schedtax/schedtax/internal/render/text"

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/schedtax/schedtax/internal/diff"
+	"github.com/schedtax/schedtax/internal/experiment/diff"
 	"github.com/schedtax/schedtax/internal/report"
 	"github.com/schedtax/schedtax/internal/terminal"
 )

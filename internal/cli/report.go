@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/schedtax/schedtax/internal/input"
+	"github.com/schedtax/schedtax/internal/capture/input"
 )
 
 func newReportCommand() *cobra.Command {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/schedtax/schedtax/internal/launch"
+	"github.com/schedtax/schedtax/internal/capture/launch"
 	"github.com/schedtax/schedtax/internal/terminal"
 )
 

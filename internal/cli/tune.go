@@ -17,12 +17,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/schedtax/schedtax/internal/cgroup"
-	"github.com/schedtax/schedtax/internal/launch"
+	"github.com/schedtax/schedtax/internal/capture/cgroup"
+	"github.com/schedtax/schedtax/internal/capture/launch"
+	"github.com/schedtax/schedtax/internal/experiment/tune"
 	"github.com/schedtax/schedtax/internal/render/jsonout"
 	"github.com/schedtax/schedtax/internal/render/text"
 	"github.com/schedtax/schedtax/internal/terminal"
-	"github.com/schedtax/schedtax/internal/tune"
 )
 
 // maxProcs keeps a slip of the finger from starting a vast number of threads.

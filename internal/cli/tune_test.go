@@ -5,7 +5,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/schedtax/schedtax/internal/tune"
+	"github.com/schedtax/schedtax/internal/experiment/tune"
 )
 
 func enterTuneModule(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/schedtax/schedtax/internal/bill"
-	"github.com/schedtax/schedtax/internal/exectrace"
 	"github.com/schedtax/schedtax/internal/goruntime"
+	"github.com/schedtax/schedtax/internal/read/exectrace"
 	"github.com/schedtax/schedtax/internal/units"
 )
 

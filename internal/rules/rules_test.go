@@ -10,11 +10,11 @@ import (
 	"github.com/schedtax/schedtax/internal/bill"
 	"github.com/schedtax/schedtax/internal/callstack"
 	"github.com/schedtax/schedtax/internal/capture"
-	"github.com/schedtax/schedtax/internal/evidence"
-	"github.com/schedtax/schedtax/internal/evidence/evidencetest"
-	"github.com/schedtax/schedtax/internal/exectrace"
 	"github.com/schedtax/schedtax/internal/explain"
-	"github.com/schedtax/schedtax/internal/profiles"
+	"github.com/schedtax/schedtax/internal/read"
+	"github.com/schedtax/schedtax/internal/read/evidencetest"
+	"github.com/schedtax/schedtax/internal/read/exectrace"
+	"github.com/schedtax/schedtax/internal/read/profiles"
 	"github.com/schedtax/schedtax/internal/source"
 )
 
@@ -80,7 +80,7 @@ func looseTickers(s *scene, apart time.Duration, alive ...int64) {
 	s.Traces[0].End = 0
 	for i, n := range alive {
 		sample := profiles.GoroutineSample{Stack: evidencetest.Stack(".selectgo main.keepAlive:40"), Count: n}
-		s.Goroutines = append(s.Goroutines, evidence.Goroutines{Samples: []profiles.GoroutineSample{sample}, At: time.Duration(i+1) * apart})
+		s.Goroutines = append(s.Goroutines, read.Goroutines{Samples: []profiles.GoroutineSample{sample}, At: time.Duration(i+1) * apart})
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/schedtax/schedtax/internal/diff"
+	"github.com/schedtax/schedtax/internal/experiment/diff"
 	"github.com/schedtax/schedtax/internal/units"
 )
 

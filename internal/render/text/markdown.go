@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/schedtax/schedtax/internal/diff"
+	"github.com/schedtax/schedtax/internal/experiment/diff"
 	"github.com/schedtax/schedtax/internal/terminal"
 )
 

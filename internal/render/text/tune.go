@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/schedtax/schedtax/internal/tune"
+	"github.com/schedtax/schedtax/internal/experiment/tune"
 	"github.com/schedtax/schedtax/internal/units"
 )
 

@@ -1,0 +1,189 @@
+package story
+
+import (
+	"math"
+	"math/rand/v2"
+	"reflect"
+	"testing"
+	"time"
+
+	"github.com/schedtax/schedtax/internal/bill"
+	"github.com/schedtax/schedtax/internal/callstack"
+	"github.com/schedtax/schedtax/internal/capture"
+	"github.com/schedtax/schedtax/internal/goruntime"
+	"github.com/schedtax/schedtax/internal/read"
+	"github.com/schedtax/schedtax/internal/read/exectrace"
+	"github.com/schedtax/schedtax/internal/report"
+	"github.com/schedtax/schedtax/internal/seeded"
+	"github.com/schedtax/schedtax/internal/source"
+)
+
+const ms = time.Millisecond
+
+func tell(ev *read.Evidence) *report.Story {
+	return Tell(bill.New(ev, source.NewOwners(nil)), func(f callstack.Frame) report.Location {
+		return report.Location{Display: f.File, Line: f.Line, Func: f.Func}
+	})
+}
+
+// stackAt returns a stack with the named standard functions inside a line of the user's.
+func stackAt(line int, std ...string) *exectrace.Stack {
+	var frames callstack.Stack
+	for _, name := range std {
+		f := callstack.Frame{Func: name, Line: 1}
+		f.File = "/go/src/" + f.Package() + "/x.go"
+		frames = append(frames, f)
+	}
+	if line > 0 {
+		frames = append(frames, callstack.Frame{Func: "main.work", File: "app/main.go", Line: line})
+	}
+	return &exectrace.Stack{Frames: frames, Class: goruntime.Locate(frames)}
+}
+
+// second returns a trace of one second on four Ps, with one working for the given time.
+func second(working time.Duration) *exectrace.Summary {
+	return &exectrace.Summary{
+		Span: time.Second, GOMAXPROCS: 4, Busy: working,
+		Occupancy: exectrace.Occupancy{Working: []time.Duration{time.Second - working, working}},
+		Edges:     map[exectrace.Edge]*exectrace.Stats{}, Partial: map[exectrace.Edge]exectrace.Waiting{},
+	}
+}
+
+func evidenceOf(traces ...*exectrace.Summary) *read.Evidence {
+	ev := new(read.Evidence)
+	for _, s := range traces {
+		ev.Traces = append(ev.Traces, read.Trace{Summary: s})
+	}
+	return ev
+}
+
+func remarkOn(s *report.Story, topic string) report.Remark {
+	for _, r := range s.Summary {
+		if r.Topic == topic {
+			return r
+		}
+	}
+	return report.Remark{}
+}
+
+func same(t *testing.T, got, want any) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got  %+v\nwant %+v", got, want)
+	}
+}
+
+var workers = &exectrace.Family{Entry: "main.work", Creator: stackAt(5)}
+
+func TestNoTraceTellsNoStory(t *testing.T) {
+	if s := tell(evidenceOf()); s != nil {
+		t.Errorf("got %+v", s)
+	}
+}
+
+func TestProcsAreWeighedByTime(t *testing.T) {
+	busy := second(0)
+	busy.Occupancy = exectrace.Occupancy{Working: []time.Duration{0, 0, 0, time.Second}, ProcStarts: 400, WastedStarts: 100}
+	busy.Occupancy.Queue.Add(9 * ms)
+	busy.Events = 5_000_000
+	ev := evidenceOf(second(500*ms), busy)
+	ev.Program = capture.Program{Wall: 8 * time.Second, CPUs: 2}
+	s := tell(ev)
+	same(t, s.Procs.Working, []float64{0.25, 0.25, 0, 0.5})
+	same(t, remarkOn(s, "procs").Text, "in 2 s of trace (25% of the run, slowed by tracing), 1.8 of 4 Ps ran Go code on average, sharing 2 CPUs; "+
+		"the median wait for a P was 9.4 ms (p99 9.4 ms); 25% of thread wake-ups found no work")
+	same(t, len(s.Notes), 2)
+}
+
+func TestWhatHoldsTheProgramUp(t *testing.T) {
+	const read = "internal/poll.(*FD).Read"
+	for _, c := range []struct {
+		at   *exectrace.Stack
+		idle time.Duration
+		want string
+	}{
+		{stackAt(20, read), 900 * ms, "no goroutine ran for 90% of the time until a socket or pipe was ready (mainly at app/main.go:20); " +
+			"it is inferred that the work waits on a server or another process, so more goroutines for the computation will not help"},
+		// With no line of the user's on the stack, the go statement stands in.
+		{stackAt(0, read, "net/http.(*conn).serve"), 900 * ms, "no goroutine ran for 90% of the time until a request came (mainly at app/main.go:5); " +
+			"it is inferred that the server is short of load, not of goroutines"},
+		{stackAt(20, read), 50 * ms, "on average, 8 goroutines waited on the network (mainly at app/main.go:20)"},
+	} {
+		trace := second(time.Second - c.idle)
+		edge := exectrace.Edge{Kind: exectrace.Polled, Op: goruntime.Network, At: c.at, Family: workers}
+		trace.Edges[edge] = &exectrace.Stats{Count: 50, Waiting: exectrace.Waiting{Time: 8 * time.Second, Ended: 50, Idle: c.idle}}
+		same(t, remarkOn(tell(evidenceOf(trace)), "waits"), report.Remark{Topic: "waits", Text: c.want, Notable: c.idle > 500*ms})
+	}
+}
+
+func TestAnOpenWaitTakesTheCauseOfItsLine(t *testing.T) {
+	trace := second(time.Second)
+	ticking, silent := stackAt(30, "runtime.selectgo"), stackAt(40, "runtime.selectgo")
+	trace.Edges[exectrace.Edge{Kind: exectrace.Timer, Op: goruntime.Select, At: ticking, Family: workers}] =
+		&exectrace.Stats{Count: 9, Waiting: exectrace.Waiting{Time: 2 * time.Second, Ended: 9}}
+	for _, at := range []*exectrace.Stack{ticking, silent, stackAt(0, "runtime.selectgo", "net/http/pprof.sleep")} {
+		trace.Partial[exectrace.Edge{Op: goruntime.Select, At: at, Family: workers}] = exectrace.Waiting{Time: time.Second}
+	}
+	got := map[string]report.WaitTime{}
+	for _, c := range tell(evidenceOf(trace)).Waits {
+		got[c.Cause] = c.WaitTime
+	}
+	same(t, got, map[string]report.WaitTime{"timer": {Seconds: 3, Count: 9}, "channel": {Seconds: 1}})
+}
+
+func TestMovesByCause(t *testing.T) {
+	trace := second(time.Second)
+	for i, kind := range []exectrace.Kind{exectrace.Syscall, exectrace.Polled, exectrace.Preempted, exectrace.Yielded, exectrace.Woken} {
+		edge := exectrace.Edge{Kind: kind, At: stackAt(10 + i), Family: workers}
+		a := exectrace.Affinity{Runs: 100, Resumes: 100, OtherProc: 5, Followed: 2, Next: 30}
+		if kind == exectrace.Woken {
+			edge.By, edge.ByFamily, a.OtherProc = stackAt(50), workers, 80
+		}
+		trace.Edges[edge] = &exectrace.Stats{Count: 100, Affinity: a}
+	}
+	s := tell(evidenceOf(trace))
+	same(t, s.Affinity.Causes, report.MoveCauses{Waker: 2, Stolen: 78, Syscall: 5, Poller: 5, GlobalQueue: 10})
+	same(t, s.Affinity.Lines[0].Line, 14)
+	same(t, remarkOn(s, "affinity").Text, "20% of resumes were on another P, most stolen (inferred); 30% of goroutines woken or started ran next on their waker's P")
+}
+
+func TestGoroutinesStartedBetweenTracesJoinTheirLine(t *testing.T) {
+	unseen, stray := &exectrace.Family{Entry: workers.Entry}, &exectrace.Family{Entry: "main.stray"}
+	first, later := second(ms), second(ms)
+	first.Families = map[*exectrace.Family]*exectrace.Census{workers: {Heads: exectrace.Headcount{Started: 10}}}
+	later.Families = map[*exectrace.Family]*exectrace.Census{
+		workers: {Heads: exectrace.Headcount{Inherited: 10}},
+		unseen:  {Heads: exectrace.Headcount{Inherited: 90, Ended: 4}},
+		stray:   {Heads: exectrace.Headcount{Inherited: 1}},
+	}
+	same(t, tell(evidenceOf(first, later)).Goroutines.Lines, []report.StartLine{
+		{Location: report.Location{Display: "app/main.go", Line: 5, Func: "main.work"}, Runs: "main.work", Headcount: report.Headcount{Started: 10, Exited: 4, Alive: 100}},
+		{Runs: "main.stray", Headcount: report.Headcount{Alive: 1}},
+	})
+}
+
+func TestTheSeriesIsBoundedAndInOrder(t *testing.T) {
+	seeded.Run(t, 30, func(t *testing.T, rng *rand.Rand) {
+		ev := new(read.Evidence)
+		var work float64
+		for range 1 + rng.IntN(1<<rng.IntN(12)) {
+			trace := read.Trace{Window: capture.Window{Start: time.Duration(rng.IntN(9000)) * ms}, Summary: new(exectrace.Summary)}
+			for range 1 + rng.IntN(1<<rng.IntN(10)) {
+				running := 4 * rng.Float64()
+				trace.Occupancy.Slices = append(trace.Occupancy.Slices, exectrace.Slice{Length: ms, Running: running})
+				trace.Span, work = trace.Span+ms, work+running*ms.Seconds()
+			}
+			ev.Traces = append(ev.Traces, trace)
+		}
+		series, end := tell(ev).Series, 0.0
+		for _, p := range series {
+			if p.Seconds < end-1e-9 {
+				t.Fatalf("a point at %g s follows one that ends at %g s", p.Seconds, end)
+			}
+			end, work = p.Seconds+p.Length, work-p.Working*p.Length
+		}
+		if len(series) == 0 || len(series) > report.MaxSchedPoints || len(ev.Traces) <= report.MaxSchedPoints && math.Abs(work) > 1e-6 {
+			t.Errorf("%d traces gave %d points, which lack %g s of work", len(ev.Traces), len(series), work)
+		}
+	})
+}

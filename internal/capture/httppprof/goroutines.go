@@ -1,0 +1,107 @@
+package httppprof
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/schedtax/schedtax/internal/capture"
+	"github.com/schedtax/schedtax/internal/read/profiles"
+	"github.com/schedtax/schedtax/internal/units"
+)
+
+// A leakWatch times the three goroutine profiles that show a leak. For a large
+// crowd it puts them off until the process proves busy enough, or the crowd grows.
+type leakWatch struct {
+	first, latest crowd
+	putOff        bool
+	// middle is the time left when the second is due, or zero if it is not.
+	middle time.Duration
+}
+
+func (r *recorder) watchAtStart(ctx context.Context) {
+	// The heap profile has found the root, and shown that the server answers.
+	if r.tallies[capture.HeapProfile].good > 0 {
+		began := time.Now()
+		r.watch.first = r.countGoroutines(ctx)
+		r.deadline = r.deadline.Add(time.Since(began))
+	}
+	if r.watch.first.isLarge() {
+		r.watch.putOff, r.watch.latest = true, r.watch.first
+		return
+	}
+	r.beginSnapshots(ctx)
+	if r.watch.first == 0 && r.tallies[capture.GoroutineProfile].good > 0 {
+		r.watch.first = crowdIn(r.windows[len(r.windows)-1])
+	}
+}
+
+func (r *recorder) beginSnapshots(ctx context.Context) {
+	r.watch.putOff, r.watch.middle = false, r.left()/2
+	r.take(ctx, capture.GoroutineProfile, 0)
+}
+
+func (r *recorder) watchAfterRound(ctx context.Context) {
+	const leastForSnapshots = 3 * time.Second
+	switch w := &r.watch; {
+	case w.putOff && r.canGoOn(ctx):
+		now := r.countGoroutines(ctx)
+		if now > 0 {
+			w.latest = now
+		}
+		mayLeak := now == 0 || now-w.first >= suspectGrowth
+		if r.left() > leastForSnapshots && (mayLeak || w.first.affordsSnapshots(r.pace.expectedCPU())) {
+			r.beginSnapshots(ctx)
+		}
+	case r.left() < w.middle && r.left() > time.Second/2:
+		w.middle = 0
+		r.take(ctx, capture.GoroutineProfile, 0)
+	}
+}
+
+func (r *recorder) watchAtEnd(ctx context.Context) {
+	if !r.watch.putOff {
+		r.take(ctx, capture.GoroutineProfile, 0)
+	}
+}
+
+func (w *leakWatch) warning(name string) string {
+	return fmt.Sprintf("%s has so many goroutines (%s at first, %s at last) that they were not profiled, to spare it, so a leak of them would be missed; "+
+		"if you suspect one, raise --duration", name, units.Count(int64(w.first)), units.Count(int64(w.latest)))
+}
+
+var goroutineRow = regexp.MustCompile(`<td>(\d+)</td><td><a href=['"]?goroutine\?`)
+
+// countGoroutines reads pprof's index page, which costs the process next to nothing.
+func (c *client) countGoroutines(ctx context.Context) crowd {
+	ctx, cancel := context.WithTimeout(ctx, c.options.shortPatience())
+	defer cancel()
+	response, err := c.get(ctx, c.target.roots[0]+"/", 0)
+	if err != nil {
+		return 0
+	}
+	defer response.Body.Close()
+	page, _ := io.ReadAll(io.LimitReader(response.Body, 16<<10))
+	match := goroutineRow.FindSubmatch(page)
+	if match == nil {
+		return 0
+	}
+	count, _ := strconv.ParseInt(string(match[1]), 10, 32)
+	return crowd(count)
+}
+
+func crowdIn(w capture.Window) (total crowd) {
+	in, err := w.Data.Open()
+	if err != nil {
+		return 0
+	}
+	defer in.Close()
+	samples, _, _ := profiles.ReadGoroutines(in) // inspect has passed it
+	for _, s := range samples {
+		total += crowd(s.Count)
+	}
+	return total
+}

@@ -1,0 +1,153 @@
+// Package launch builds a program or a test with the capture agent, and runs it.
+package launch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/schedtax/schedtax/internal/capture"
+	"github.com/schedtax/schedtax/internal/capture/agent"
+)
+
+// A Target says what to build.
+type Target struct {
+	// Patterns is one package, or the .go files of one.
+	Patterns []string
+	// Flags go to the go command, each as "-name=value".
+	Flags []string
+}
+
+// A Program is a target that is ready to run. Close it when its captures are no longer needed.
+type Program struct {
+	// Binary is the executable; it is empty for a test, which the go command runs.
+	Binary string
+
+	name       string
+	temp       string
+	tool       *toolchain
+	pkg        *listed
+	modules    []capture.Module
+	patterns   []string
+	flags      []string
+	ownOverlay map[string]string
+	seesExit   bool
+}
+
+var errInterrupted = errors.New("interrupted before the program started")
+
+// Close deletes the program's temporary files.
+func (p *Program) Close() error { return os.RemoveAll(p.temp) }
+
+// Build compiles a main package with the agent. It writes only to a temporary
+// folder and to the go command's caches.
+func Build(ctx context.Context, target Target) (*Program, error) {
+	return prepare(ctx, target, (*Program).build)
+}
+
+// PrepareTest readies a package's tests to run with the agent.
+func PrepareTest(ctx context.Context, target Target) (*Program, error) {
+	return prepare(ctx, target, (*Program).prepareTest)
+}
+
+func prepare(ctx context.Context, target Target, finish func(*Program, context.Context) error) (*Program, error) {
+	p := &Program{name: strings.Join(target.Patterns, " "), flags: slices.Clone(target.Flags)}
+	err := p.locate(ctx, target.Patterns)
+	if err == nil {
+		err = finish(p, ctx)
+	}
+	if ctx.Err() != nil {
+		err = errInterrupted
+	}
+	if err != nil {
+		p.Close()
+		return nil, err
+	}
+	return p, nil
+}
+
+// locate decides where the go command runs, which one it is, and its flags.
+func (p *Program) locate(ctx context.Context, patterns []string) (err error) {
+	if err := checkPattern(patterns[0]); err != nil {
+		return err
+	}
+	var dir string
+	dir, p.patterns = relocate(patterns)
+	if p.tool, err = findToolchain(ctx, dir); err != nil {
+		return err
+	}
+	if p.flag("mod") == "mod" {
+		p.flags = append(p.flags, "-mod=readonly") // go.mod and go.sum are never written
+	}
+	if err := p.makeTemp(); err != nil {
+		return err
+	}
+	return p.adoptOwnOverlay()
+}
+
+func (p *Program) load(ctx context.Context, listFlags ...string) (err error) {
+	p.pkg, p.modules, err = p.tool.list(ctx, slices.Concat(listFlags, p.flags), p.patterns)
+	if err == nil && p.name == "." {
+		p.name = p.pkg.ImportPath
+	}
+	return err
+}
+
+func (p *Program) prepareTest(ctx context.Context) error {
+	if err := p.load(ctx, "-test"); err != nil {
+		return err
+	}
+	if len(p.pkg.TestGoFiles)+len(p.pkg.XTestGoFiles) == 0 {
+		return fmt.Errorf("%s has no test files; name a package that has, or use 'schedtax run'", p.name)
+	}
+	if p.tool.dir != "" {
+		p.flags = append(p.flags, "-outputdir="+absolute(".")) // for -cpuprofile and its kin
+	}
+	// A test needs no deadlock check: its own timeout keeps the runtime from reporting one.
+	return p.writeOverlay(nil, false)
+}
+
+func (p *Program) build(ctx context.Context) error {
+	if err := p.load(ctx); err != nil {
+		return err
+	}
+	if p.pkg.Name != "main" {
+		return fmt.Errorf("%s is package %s, not a main package; name the command that uses it, or run its tests and benchmarks with 'schedtax test %[1]s'", p.name, p.pkg.Name)
+	}
+	if within(p.tool.GOMODCACHE, p.pkg.Dir) {
+		return fmt.Errorf("%s is in the module cache, where nothing can be added to a build; clone its source and run schedtax there", p.name)
+	}
+	name := path.Base(p.pkg.ImportPath)
+	if first := p.patterns[0]; isGoFile(first) {
+		name = strings.TrimSuffix(filepath.Base(first), ".go")
+		// The go command compares the files' folders as they are spelled.
+		p.patterns = append(slices.Clone(p.patterns), strings.TrimSuffix(first, filepath.Base(first))+agent.MainFile)
+	}
+	p.Binary = filepath.Join(p.temp, "exe", name+p.tool.GOEXE)
+	mainFile := map[string][]byte{filepath.Join(p.pkg.Dir, agent.MainFile): []byte(agent.MainSource)}
+	if err := p.writeOverlay(mainFile, p.addRunFlags()); err != nil {
+		return err
+	}
+	return p.compile(ctx)
+}
+
+func (p *Program) compile(ctx context.Context) error {
+	cmd := p.tool.command(ctx, slices.Concat([]string{"build", "-o", p.Binary}, p.flags, p.patterns)...)
+	cmd.Env = append(cmd.Env, "GOTMPDIR="+p.temp) // so that an interrupted build leaves nothing
+	out, err := cmd.CombinedOutput()
+	text := strings.TrimSpace(string(out))
+	switch {
+	case err == nil:
+		return nil
+	case strings.Contains(text, "# runtime/pprof\n") || strings.Contains(text, "# runtime/trace\n"):
+		return p.tool.unsupported(errors.New(text))
+	default:
+		return fmt.Errorf("%s does not compile; fix these errors first:\n%s", p.name, cmp.Or(text, err.Error()))
+	}
+}

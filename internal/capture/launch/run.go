@@ -1,0 +1,149 @@
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"time"
+
+	"github.com/schedtax/schedtax/internal/capture"
+	"github.com/schedtax/schedtax/internal/capture/agent"
+	"github.com/schedtax/schedtax/internal/capture/cgroup"
+)
+
+// A Run says how to run a Program once.
+type Run struct {
+	// Args are the program's arguments, or the flags of go test.
+	Args []string
+	// Env is added to this process's environment.
+	Env            []string
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	// Duration, if above zero, ends the capture and then the program.
+	Duration time.Duration
+	// Signals carries the interrupts and terminations that schedtax receives.
+	Signals <-chan os.Signal
+	// Progress, if set, is called a few times a second.
+	Progress func(Progress)
+}
+
+// Progress is the state of a run.
+type Progress struct {
+	Elapsed, CPU time.Duration
+	// Stopping is set once the program has been asked to end.
+	Stopping bool
+}
+
+// Capture runs the program to its end. A program that fails still gives a
+// capture, with its Failure set. The capture's data lasts until p is closed.
+func (p *Program) Capture(run Run) (*capture.Capture, error) {
+	spool, err := agent.NewSpool(p.temp)
+	if err != nil {
+		return nil, err
+	}
+	var benchmarks benchmarkScanner
+	cmd := p.command(run, &benchmarks)
+	cmd.Env = slices.Concat(cmd.Environ(), run.Env, []string{spool.Env(run.Duration)})
+
+	limitBefore := cgroup.Read()
+	if err := cmd.Start(); err != nil {
+		return nil, fmt.Errorf("starting %s: %w", p.name, err)
+	}
+	s := &supervisor{run: run, cmd: cmd, spool: spool}
+	if run.Signals != nil {
+		s.witness = startWitness(p.temp)
+		defer s.witness.dismiss()
+	}
+	s.await()
+	spool.Collect()
+
+	process, started := spool.Process()
+	if !started && s.stopping {
+		return nil, errInterrupted
+	} else if !started {
+		return nil, p.neverStarted(cmd.ProcessState)
+	}
+	limit := cgroup.Read()
+	c := &capture.Capture{Windows: spool.Windows(), Program: capture.Program{
+		Origin: capture.FromRun, Name: p.name, Modules: p.modules,
+		GoVersion: process.GoVersion, OS: process.OS, Arch: process.Arch, CPUs: process.CPUs,
+		Quota: limit.Quota, Throttled: limit.Throttled - limitBefore.Throttled,
+		Benchmarks: benchmarks.results, Stopped: s.stopping,
+	}}
+	if !cmd.ProcessState.Success() && !s.stopping && !diedOfInterrupt(cmd.ProcessState) {
+		c.Program.Failure = cmd.ProcessState.String()
+	}
+	var final bool
+	c.Program.Usage, c.Program.Wall, final = spool.Latest()
+	if p.Binary == "" {
+		c.Program.Origin = capture.FromTest
+	} else if !final {
+		extendToExit(&c.Program, cmd.ProcessState, s.elapsed())
+	}
+	c.Warnings = p.warnings(s, !final && c.Program.Failure != "")
+	return c, nil
+}
+
+// warnings qualify a run that has ended.
+func (p *Program) warnings(s *supervisor, crashed bool) (warnings []string) {
+	switch {
+	case diedOfProfiler(s.cmd.ProcessState):
+		warnings = append(warnings, "the program replaced itself by exec, and the profiler's timer then ended it; run schedtax on the program that it starts")
+	case s.outstayed:
+		warnings = append(warnings, fmt.Sprintf("the program was still running %s after it was asked to stop, so it was killed", stopGrace))
+	case !p.seesExit:
+		warnings = append(warnings, fmt.Sprintf("the agent cannot tell when a program built with %s exits, so the last window of evidence is lost; upgrade schedtax", p.tool.GOVERSION))
+	case crashed:
+		warnings = append(warnings, "the program ended abruptly, so the last window of evidence is lost")
+	}
+	if p.flag("race") == "true" {
+		warnings = append(warnings, "the race detector changes what everything costs; capture without -race for true figures")
+	}
+	return warnings
+}
+
+func (p *Program) command(run Run, benchmarks io.Writer) *exec.Cmd {
+	var cmd *exec.Cmd
+	if p.Binary != "" {
+		cmd = exec.Command(p.Binary, run.Args...)
+		cmd.Stdout = run.Stdout
+	} else {
+		// -count keeps a cached result from standing in for a run. The user's flags come later, and win.
+		args := slices.Concat([]string{"test", "-count=1", "-vet=off"}, p.flags, p.patterns, run.Args)
+		cmd = p.tool.command(context.Background(), args...)
+		cmd.Stdout = benchmarks
+		if run.Stdout != nil {
+			cmd.Stdout = io.MultiWriter(run.Stdout, benchmarks)
+		}
+	}
+	cmd.Stdin, cmd.Stderr = run.Stdin, run.Stderr
+	cmd.WaitDelay = time.Second // a grandchild may hold a pipe open
+	return cmd
+}
+
+func (p *Program) neverStarted(state *os.ProcessState) error {
+	if p.Binary != "" {
+		return fmt.Errorf("%s ended while its packages were being initialised, before anything was captured (%s)", p.name, state)
+	}
+	if state.Success() {
+		return errors.New("go test ran no test binary, so nothing was captured; leave out flags such as -c and -n")
+	}
+	return fmt.Errorf("go test did not run the tests of %s (%s); fix the errors above first", p.name, state)
+}
+
+// extendToExit adds the CPU that a program used after the agent's last reading.
+// The OS's figure includes the program's children, so it is held to what the
+// program itself could have used in the time.
+func extendToExit(p *capture.Program, state *os.ProcessState, wall time.Duration) {
+	var usage capture.Usage
+	if p.Usage != nil {
+		usage = *p.Usage
+	}
+	extra := min(state.UserTime()+state.SystemTime()-usage.CPU(), (wall-p.Wall)*time.Duration(p.CPUs))
+	usage.User += max(extra, 0)
+	p.Usage, p.Wall = &usage, max(wall, p.Wall)
+}

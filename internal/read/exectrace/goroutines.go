@@ -1,0 +1,298 @@
+package exectrace
+
+import (
+	"time"
+
+	"github.com/schedtax/schedtax/internal/goruntime"
+	"github.com/schedtax/schedtax/internal/read/traceevent"
+)
+
+// A system call that lasts this long has probably put its thread to sleep.
+const slowSyscall = 10 * time.Microsecond
+
+type goroutine struct {
+	id     traceevent.GoID
+	family *Family
+	born   bool // its creation was seen
+	gone   bool // it was a C thread's, whose id may come back
+	thread traceevent.ThreadID
+	since  traceevent.Time // when it last started running, or entered a system call
+	ran    time.Duration
+	census *Census // set if a go statement or a timer was seen to start it
+
+	state     traceevent.State
+	enteredAt traceevent.Time // when it entered that state, or else the trace's start
+	gauge     *gauge          // where the timeline counts it
+	// proc is the P that it last ran on, and readiedOn the one that made it runnable.
+	proc, readiedOn traceevent.ProcID
+	// parkedAt is the stack of a wait that began before the trace, if it is known.
+	parkedAt *Stack
+
+	// waitOp and waitAt describe its latest wait. A coroutine's has NoOp.
+	waitOp    goruntime.Op
+	waitAt    *Stack
+	waited    bool
+	readied   *Stats // the edge that made it runnable
+	syscall   *Stats // the call that it is in
+	syscallAt *Stack
+
+	// A stint lasts from a wake-up to the next wait that is not for a lock.
+	stint      *Stats
+	stintAt    *Stack
+	stintFrom  time.Duration
+	productive bool
+	unplaced   *unplaced
+
+	// lastWoke and lastWokeAt tell one broadcast from a series of calls.
+	lastWoke   *Stack
+	lastWokeAt traceevent.Time
+}
+
+func (t *tracker) goroutineChanged(event *traceevent.Event) {
+	id, from, to := event.Subject, event.From, event.To
+	g := t.goroutines.Find(id)
+	if g == nil {
+		g = t.admit(id, from == traceevent.Absent && to != traceevent.Syscall)
+	}
+	t.timeline.advance(t.now.Sub(t.first), t.summary.GOMAXPROCS)
+	switch from {
+	case to, traceevent.Unknown: // restated at a new generation
+		t.restated(g, t.stack(event.Own), to)
+		return
+	case traceevent.Absent:
+		t.created(event, g, t.stack(event.Own), to)
+	case traceevent.Waiting:
+		t.woken(event, g)
+	case traceevent.Runnable:
+		t.started(event, g)
+	case traceevent.Running:
+		t.stopped(event, g, to)
+	case traceevent.Syscall:
+		t.leftSyscall(g, to)
+	}
+	if to == traceevent.Runnable {
+		g.readiedOn = event.Proc
+	}
+	g.state, g.enteredAt, g.parkedAt = to, t.now, nil
+	t.timeline.move(g, to, false)
+}
+
+// restated notes what a generation says of a goroutine that has not moved.
+func (t *tracker) restated(g *goroutine, at *Stack, state traceevent.State) {
+	t.place(g, at)
+	if g.state == traceevent.Unknown {
+		g.since, g.state, g.enteredAt = t.now, state, t.first
+		t.timeline.move(g, state, true)
+		if state == traceevent.Waiting || state == traceevent.Syscall {
+			g.parkedAt = t.parked[g.id]
+		}
+	}
+	if at != nil && (state == traceevent.Waiting && !g.waited || state == traceevent.Syscall && g.syscall == nil) {
+		g.parkedAt = at
+	}
+}
+
+func (t *tracker) ready(g *goroutine, s *Stats) { g.readied, t.latest = s, s }
+
+func (g *goroutine) beginStint(s *Stats) {
+	g.stint, g.stintAt, g.stintFrom, g.productive = s, g.waitAt, g.ran, false
+}
+
+func (g *goroutine) endStint(next *Stack) {
+	if g.stint == nil {
+		return
+	}
+	g.stint.Run.Add(g.ran - g.stintFrom)
+	if next != nil && !g.productive && (next == g.stintAt || g.unplaced != nil) {
+		g.stint.Futile++
+	}
+	g.stint = nil
+}
+
+func (t *tracker) created(event *traceevent.Event, g *goroutine, entry *Stack, to traceevent.State) {
+	g.born, g.gone, g.since = true, false, t.now
+	g.waited = to == traceevent.Waiting // a coroutine
+	creator, at := t.goroutines.Find(event.Actor), t.stack(event.At)
+	if entry == nil || to != traceevent.Runnable {
+		return
+	}
+	edge := Edge{Kind: Created, Op: goruntime.Go, By: at}
+	if creator != nil {
+		t.place(creator, at)
+		creator.productive, creator.lastWoke = true, nil
+		edge.ByFamily = creator.family
+	}
+	spawn := t.spawn(entry, at, creator == nil && at == nil, edge.ByFamily)
+	g.family, g.census, edge.Family = spawn.family, spawn.census, spawn.family
+	g.census.Created++
+	t.countStart(g)
+	s := t.count(&edge)
+	s.Waiting.Idle += t.takeIdle(g)
+	t.ready(g, s)
+	g.beginStint(s)
+}
+
+// One broadcast readies its waiters closer together than this.
+const sameCall = 20 * time.Microsecond
+
+func (t *tracker) woken(event *traceevent.Event, g *goroutine) {
+	if g.waited && g.waitOp == goruntime.NoOp {
+		return
+	}
+	edge := Edge{Kind: Woken, Op: g.waitOp, At: g.waitAt, Family: g.family}
+	waker := t.goroutines.Find(event.Actor)
+	if waker != nil {
+		edge.By = t.stack(event.At)
+		t.place(waker, edge.By)
+		edge.ByFamily = waker.family
+	}
+	var s *Stats
+	if g.waited {
+		edge.inferCause()
+		s = t.count(&edge)
+	} else {
+		g.unplaced = &unplaced{edge: edge, stats: Stats{Count: 1, Guessed: 1}}
+		t.unplaced = append(t.unplaced, g.unplaced)
+		s = &g.unplaced.stats
+	}
+	t.endWait(g, s, edge.By)
+	t.ready(g, s)
+	if g.waitOp == goruntime.Lock && g.stint != nil {
+		return
+	}
+	g.beginStint(s)
+	if waker != nil && g.waitOp != goruntime.Lock {
+		if waker.lastWoke != edge.By || t.now.Sub(waker.lastWokeAt) > sameCall {
+			s.Calls++
+		}
+		waker.productive, waker.lastWoke, waker.lastWokeAt = true, edge.By, t.now
+	}
+}
+
+// inferCause tells timers from the poller, which both wake with no goroutine.
+// A timer may also run on a goroutine that looks at its channel, and up to
+// Go 1.13 all ran on one.
+func (e *Edge) inferCause() {
+	switch {
+	case e.Op == goruntime.Network:
+		e.Kind = Polled
+	case e.Op == goruntime.Sleep,
+		e.Op.IsChannel() && (e.By == nil || e.ByFamily != nil && e.ByFamily.Entry == "runtime.timerproc"):
+		e.Kind = Timer
+	default:
+		return
+	}
+	e.By, e.ByFamily = nil, nil
+}
+
+func (t *tracker) started(event *traceevent.Event, g *goroutine) {
+	t.dequeued(g, event.Proc, event.Thread)
+	t.procRuns(g, event.Proc, event.Thread)
+	g.since, g.thread, g.readied, g.lastWoke = t.now, event.Thread, nil, nil
+}
+
+func (t *tracker) stopped(event *traceevent.Event, g *goroutine, to traceevent.State) {
+	ran := t.now.Sub(g.since)
+	g.ran, g.since = g.ran+ran, t.now
+	t.summary.Busy += ran
+	at := t.stack(event.Own)
+	t.place(g, at)
+	if to == traceevent.Syscall {
+		g.syscall, g.syscallAt = t.count(&Edge{Kind: Syscall, Op: goruntime.Syscall, At: at, Family: g.family}), at
+		return
+	}
+	t.procFreed(event, g)
+	switch to {
+	case traceevent.Waiting:
+		t.summary.Blocks++
+		t.blocked(g, waitOp(event.Reason, at), at)
+	case traceevent.Runnable:
+		edge := Edge{Kind: Preempted, Op: goruntime.Preempt, At: at, Family: g.family}
+		if event.Reason == "runtime.Gosched" || event.Reason == "runtime.GoSched" {
+			edge.Kind, edge.Op = Yielded, goruntime.Yield
+		}
+		s := t.count(&edge)
+		t.ready(g, s)
+		if edge.Kind == Yielded {
+			g.endStint(at)
+			g.waitAt = at
+			g.beginStint(s)
+		}
+	case traceevent.Absent:
+		t.exited(g)
+	}
+}
+
+func (t *tracker) blocked(g *goroutine, op goruntime.Op, at *Stack) {
+	g.waitOp, g.waitAt, g.waited = op, at, true
+	if op == goruntime.Lock || op == goruntime.NoOp || op == goruntime.OtherWait {
+		return
+	}
+	g.endStint(at)
+	if u := g.unplaced; u != nil {
+		u.edge.Op, u.edge.At, u.edge.Family = op, at, g.family
+		u.edge.inferCause()
+		g.unplaced = nil
+	}
+}
+
+func (t *tracker) exited(g *goroutine) {
+	g.endStint(nil)
+	t.countLast(g, true)
+	if g.family != nil {
+		census := t.censusOf(g)
+		census.Exited++
+		census.Run += g.ran
+		if g.born {
+			census.Life.Add(g.ran)
+		}
+	}
+	t.goroutines.Remove(g.id)
+}
+
+func (t *tracker) leftSyscall(g *goroutine, to traceevent.State) {
+	t.endWait(g, g.syscall, nil)
+	if s := g.syscall; s != nil {
+		length := t.now.Sub(g.since)
+		s.Run.Add(length)
+		if length >= slowSyscall {
+			s.Slow++
+		}
+		if to == traceevent.Runnable {
+			s.LostP++
+			t.ready(g, s)
+		}
+	}
+	g.since, g.syscall, g.gone = t.now, nil, to == traceevent.Absent
+}
+
+// waitOp names a wait by the runtime's reason. A coroutine switch has neither
+// reason nor stack, and is no business of the scheduler.
+func waitOp(reason string, at *Stack) goruntime.Op {
+	switch reason {
+	case "chan send":
+		return goruntime.Send
+	case "chan receive":
+		return goruntime.Receive
+	case "select":
+		return goruntime.Select
+	case "sleep":
+		return goruntime.Sleep
+	case "network":
+		return goruntime.Network
+	case "sync.(*Cond).Wait":
+		return goruntime.CondWait
+	case "sync":
+		if at != nil && at.Op == goruntime.WaitGroup {
+			return goruntime.WaitGroup
+		}
+		if at != nil && at.Op != goruntime.NoOp {
+			return goruntime.Lock
+		}
+	case "":
+		if at == nil {
+			return goruntime.NoOp
+		}
+	}
+	return goruntime.OtherWait
+}

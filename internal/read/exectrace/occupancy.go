@@ -1,0 +1,162 @@
+package exectrace
+
+import (
+	"time"
+
+	"github.com/schedtax/schedtax/internal/read/traceevent"
+)
+
+const (
+	// A timeline's slices start this fine, and double in length to stay within maxSlices.
+	finestSlice = 250 * time.Microsecond
+	maxSlices   = 1024
+	// A corrupt timestamp is cut back to this, so that no sum overflows.
+	longestTrace = 365 * 24 * time.Hour
+)
+
+// Occupancy is how the Ps were used over one trace. The capture's own
+// goroutines are left out of it.
+type Occupancy struct {
+	// Working[n] is the time for which exactly n goroutines ran.
+	Working []time.Duration
+	// Slices is the timeline. Their lengths add up to the trace's span.
+	Slices []Slice
+	// Queue is the wait from runnable to running.
+	Queue Histogram
+	// ProcStarts counts the idle Ps that a thread took, and WastedStarts those
+	// that it gave back having run nothing.
+	ProcStarts, WastedStarts int64
+}
+
+// A Slice holds the mean numbers of goroutines over a stretch of time. Alive
+// leaves out the runtime's own.
+type Slice struct {
+	Length                 time.Duration
+	GOMAXPROCS             int
+	Running, Queued, Alive float64
+}
+
+// Join returns the means over s and the slice that follows it.
+func (s Slice) Join(next Slice) Slice {
+	s.Length += next.Length
+	weight := float64(next.Length) / float64(max(s.Length, 1))
+	s.Running += weight * (next.Running - s.Running)
+	s.Queued += weight * (next.Queued - s.Queued)
+	s.Alive += weight * (next.Alive - s.Alive)
+	s.GOMAXPROCS = next.GOMAXPROCS
+	return s
+}
+
+// A timeline sums the numbers of goroutines over time. A trace tells a
+// goroutine's first state late, up to a generation after it began. So the sums
+// are of the change since the start, and finish adds what was there all along.
+type timeline struct {
+	running, queued, alive gauge
+	// stalled is the time with nothing running or ready that no wake-up has yet ended.
+	stalled time.Duration
+
+	elapsed     time.Duration
+	sliceLength time.Duration
+	sliceStart  time.Duration
+	slices      []Slice
+	// working is indexed by running.change, counted from the middle.
+	working [2*maxProcs + 1]time.Duration
+}
+
+// A gauge is a number of goroutines.
+type gauge struct {
+	initial, change int64
+	// area is the integral of change over the open slice.
+	area float64
+}
+
+func (g *gauge) now() int64 { return g.initial + g.change }
+
+// takeMean returns the mean change over a slice, and begins the next.
+func (g *gauge) takeMean(length time.Duration) (mean float64) {
+	mean, g.area = g.area/float64(length), 0
+	return mean
+}
+
+// advance lets the present numbers hold until elapsed.
+func (l *timeline) advance(elapsed time.Duration, gomaxprocs int) {
+	elapsed = min(elapsed, longestTrace)
+	for elapsed >= l.sliceStart+l.sliceLength {
+		l.hold(l.sliceStart + l.sliceLength)
+		l.closeSlice(gomaxprocs)
+	}
+	if elapsed > l.elapsed {
+		l.hold(elapsed)
+	}
+}
+
+func (l *timeline) hold(until time.Duration) {
+	length := until - l.elapsed
+	l.elapsed = until
+	l.running.area += float64(l.running.change) * float64(length)
+	l.queued.area += float64(l.queued.change) * float64(length)
+	l.alive.area += float64(l.alive.change) * float64(length)
+	l.working[maxProcs+min(max(l.running.change, -maxProcs), maxProcs)] += length
+	if l.running.now()+l.queued.now() == 0 {
+		l.stalled += length
+	}
+}
+
+func (l *timeline) closeSlice(gomaxprocs int) {
+	length := l.elapsed - l.sliceStart
+	l.sliceStart = l.elapsed
+	l.slices = append(l.slices, Slice{length, gomaxprocs, l.running.takeMean(length), l.queued.takeMean(length), l.alive.takeMean(length)})
+	if len(l.slices) == maxSlices {
+		for i := range maxSlices / 2 {
+			l.slices[i] = l.slices[2*i].Join(l.slices[2*i+1])
+		}
+		l.slices, l.sliceLength = l.slices[:maxSlices/2], 2*l.sliceLength
+	}
+}
+
+// move counts g in a new state. A first state has held since the trace began.
+func (l *timeline) move(g *goroutine, to traceevent.State, first bool) {
+	if g.gauge != nil {
+		g.gauge.change--
+	}
+	switch {
+	case g.family != nil && g.family.capture, to != traceevent.Running && to != traceevent.Runnable:
+		g.gauge = nil
+		return
+	case to == traceevent.Running:
+		g.gauge = &l.running
+	default:
+		g.gauge = &l.queued
+	}
+	if first {
+		g.gauge.initial++
+		l.stalled = 0
+	} else {
+		g.gauge.change++
+	}
+}
+
+// finish fills in the timeline and the time at each number of working Ps.
+func (l *timeline) finish(o *Occupancy, gomaxprocs int) {
+	if l.elapsed > l.sliceStart {
+		l.closeSlice(gomaxprocs)
+	}
+	o.Slices = l.slices
+	for i := len(o.Slices) - 1; i >= 0; i-- {
+		s := &o.Slices[i]
+		s.Running = max(s.Running+float64(l.running.initial), 0)
+		s.Queued = max(s.Queued+float64(l.queued.initial), 0)
+		s.Alive = max(s.Alive+float64(l.alive.initial), 0)
+		if s.GOMAXPROCS == 0 { // the trace had not told it yet
+			s.GOMAXPROCS = gomaxprocs
+		}
+		gomaxprocs = s.GOMAXPROCS
+	}
+	for i, length := range l.working[:] {
+		if length > 0 {
+			n := min(max(i-maxProcs+int(l.running.initial), 0), maxProcs)
+			o.Working = append(o.Working, make([]time.Duration, max(n+1-len(o.Working), 0))...)
+			o.Working[n] += length
+		}
+	}
+}

@@ -1,0 +1,115 @@
+package exectrace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/schedtax/schedtax/internal/callstack"
+	"github.com/schedtax/schedtax/internal/goruntime"
+	"github.com/schedtax/schedtax/internal/read/idtable"
+	"github.com/schedtax/schedtax/internal/read/traceevent"
+)
+
+// A Reader summarises the traces of one process, in order. It remembers who
+// created each goroutine from one trace to the next.
+type Reader struct {
+	stacks   map[string]*Stack
+	families map[familyKey]*Family
+	known    map[traceevent.GoID]*Family
+	seam     seam
+	// goroutines is empty between traces. It is kept for its memory.
+	goroutines idtable.Table[goroutine]
+}
+
+type familyKey struct {
+	entry   string
+	creator *Stack
+	timer   bool
+}
+
+// NewReader returns a Reader that has seen nothing.
+func NewReader() *Reader {
+	return &Reader{stacks: map[string]*Stack{}, families: map[familyKey]*Family{}}
+}
+
+// Forget drops what r knows of goroutines, before a trace of another process.
+// Stacks and families stay equal across processes.
+func (r *Reader) Forget() { r.known, r.seam = nil, seam{} }
+
+// Read summarises one trace. A trace that is cut short after some whole part
+// gives a Summary with Cut set; one with nothing whole gives an error.
+func (r *Reader) Read(ctx context.Context, in io.Reader) (*Summary, error) {
+	t := newTracker(r)
+	defer r.goroutines.Clear()
+	err := traceevent.Read(in, func(event *traceevent.Event) error {
+		if t.observe(event); t.summary.Events%(1<<10) == 0 {
+			return ctx.Err()
+		}
+		return nil
+	})
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if t.summary.Goroutines == 0 {
+		return nil, unreadable(err)
+	}
+	t.summary.Cut = err
+	return t.finish(), nil
+}
+
+// Check returns the error that Read would for a trace with no whole first
+// generation, at a small part of the cost.
+func Check(in io.Reader) error {
+	enough := errors.New("enough")
+	err := traceevent.Read(in, func(event *traceevent.Event) error {
+		if event.Kind == traceevent.Transition {
+			return enough
+		}
+		return nil
+	})
+	if errors.Is(err, enough) {
+		return nil
+	}
+	return unreadable(err)
+}
+
+func unreadable(err error) error {
+	switch {
+	case err == nil:
+		return errors.New("the trace holds no events; capture it again, and let trace.Stop run before the program exits")
+	case strings.Contains(err.Error(), "unsupported trace version"):
+		return fmt.Errorf("the trace's format is not one from Go 1.11 to 1.27 (%w); install a newer schedtax, or capture it again with one of those", err)
+	default:
+		return fmt.Errorf("the trace is corrupt, or is cut short before its first whole second (%w); capture it again, and let trace.Stop run before the program exits", err)
+	}
+}
+
+func (r *Reader) intern(frames callstack.Stack) *Stack {
+	for i, f := range frames {
+		frames[i].Func = callstack.Canonical(f.Func)
+	}
+	if len(frames) == 0 {
+		return nil
+	}
+	key := frames.Key()
+	stack := r.stacks[key]
+	if stack == nil {
+		stack = &Stack{frames, goruntime.Locate(frames), uint32(len(r.stacks))}
+		r.stacks[key] = stack
+	}
+	return stack
+}
+
+func (r *Reader) family(key familyKey, parent *Family) *Family {
+	f := r.families[key]
+	if f == nil {
+		f = &Family{Entry: key.entry, Creator: key.creator, Parent: parent, Callback: key.timer, System: goruntime.IsSystem(key.entry)}
+		f.wrapped, f.capture = goruntime.IsWrapper(key.entry), goruntime.IsCapture(key.entry)
+		f.serial = uint32(len(r.families))
+		r.families[key] = f
+	}
+	return f
+}

@@ -1,0 +1,280 @@
+package exectrace
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/schedtax/schedtax/internal/callstack"
+	"github.com/schedtax/schedtax/internal/goruntime"
+	"github.com/schedtax/schedtax/internal/read/traceevent"
+)
+
+const (
+	ms = time.Millisecond
+
+	unknown  = traceevent.Unknown
+	absent   = traceevent.Absent
+	runnable = traceevent.Runnable
+	running  = traceevent.Running
+	waiting  = traceevent.Waiting
+	inCall   = traceevent.Syscall
+	nobody   = traceevent.None
+)
+
+// A script feeds a tracker made-up events, so that every figure has one right value.
+// Each P has the thread of the same number.
+type script struct {
+	t       *testing.T
+	tracker *tracker
+	now     time.Duration
+}
+
+func newScript(t *testing.T, r *Reader, start time.Duration) *script {
+	return &script{t: t, tracker: newTracker(r), now: time.Second + start}
+}
+
+func (s *script) pass(d time.Duration) { s.now += d }
+
+func (s *script) emit(p traceevent.ProcID, actor traceevent.GoID, event traceevent.Event) {
+	event.Time, event.Actor, event.Proc, event.Thread = traceevent.Time(s.now), actor, p, traceevent.ThreadID(p)
+	s.tracker.observe(&event)
+}
+
+func (s *script) move(p traceevent.ProcID, g traceevent.GoID, from, to traceevent.State) {
+	s.stop(p, g, from, to, "", nil)
+}
+
+func (s *script) stop(p traceevent.ProcID, g traceevent.GoID, from, to traceevent.State, reason string, at *traceevent.Stack) {
+	s.emit(p, g, traceevent.Event{Kind: traceevent.Transition, Subject: g, From: from, To: to, Reason: reason, At: at, Own: at})
+}
+
+func (s *script) wake(p traceevent.ProcID, waker, g traceevent.GoID) {
+	event := traceevent.Event{Kind: traceevent.Transition, Subject: g, From: waiting, To: runnable}
+	if waker != nobody {
+		event.At = stackOf("runtime.chansend1", "app.waker")
+	}
+	s.emit(p, waker, event)
+}
+
+func (s *script) create(creator, g traceevent.GoID, entry string) {
+	s.emit(0, creator, traceevent.Event{Kind: traceevent.Transition, Subject: g, From: absent, To: runnable, At: stackOf("app.creator"), Own: stackOf(entry)})
+}
+
+// end closes the trace with an event that changes nothing.
+func (s *script) end() *Summary {
+	s.t.Helper()
+	s.emit(9, nobody, traceevent.Event{})
+	summary := s.tracker.finish()
+	s.tracker.goroutines.Clear()
+	checkSums(s.t, summary)
+	return summary
+}
+
+func stackOf(funcs ...string) *traceevent.Stack {
+	return &traceevent.Stack{Frames: func() (frames callstack.Stack) {
+		for _, name := range funcs {
+			frames = append(frames, callstack.Frame{Func: name, File: "app.go", Line: 1})
+		}
+		return frames
+	}}
+}
+
+func receiving() *traceevent.Stack { return stackOf("runtime.chanrecv1", "app.worker") }
+func reading() *traceevent.Stack   { return stackOf("internal/poll.(*pollDesc).wait", "app.client") }
+
+func sumKind(s *Summary, kind Kind) (sum Stats) {
+	for edge, stats := range s.Edges {
+		if edge.Kind == kind {
+			sum.Add(stats)
+		}
+	}
+	for edge, wait := range s.Partial {
+		if edge.Kind == kind {
+			sum.Waiting.Add(wait)
+		}
+	}
+	return sum
+}
+
+func equal[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s = %+v, want %+v", what, got, want)
+	}
+}
+
+func TestAStateToldLateHeldFromTheStart(t *testing.T) {
+	s := newScript(t, NewReader(), 0)
+	s.move(0, 10, unknown, running)
+	s.pass(4 * ms)
+	s.stop(0, 10, running, waiting, "chan receive", receiving())
+	s.pass(4 * ms)
+	s.move(1, 11, unknown, running)
+	s.move(1, 12, unknown, runnable)
+	s.pass(2 * ms)
+	got := s.end()
+
+	if want := []time.Duration{0, 6 * ms, 4 * ms}; !slices.Equal(got.Occupancy.Working, want) {
+		t.Errorf("Working = %v, want %v", got.Occupancy.Working, want)
+	}
+	equal(t, "the first slice", got.Occupancy.Slices[0], Slice{Length: finestSlice, Running: 2, Queued: 1, Alive: 3})
+	equal(t, "the open wait", sumKind(got, Woken).Waiting, Waiting{Time: 6 * ms})
+}
+
+func TestTheCapturesGoroutinesAreNotCounted(t *testing.T) {
+	s := newScript(t, NewReader(), 0)
+	s.move(0, 10, unknown, running)
+	s.create(10, 11, "runtime/pprof.profileWriter")
+	s.move(1, 11, runnable, running)
+	s.pass(ms)
+	got := s.end()
+	equal(t, "time with one P working", got.Occupancy.Working[1], ms)
+	equal(t, "waits for a P", got.Occupancy.Queue.Count, 0)
+	equal(t, "goroutines", got.Heads, Headcount{Inherited: 1})
+}
+
+func TestIdleTimeGoesToTheWaitThatEndsIt(t *testing.T) {
+	s := newScript(t, NewReader(), 0)
+	s.move(0, 10, unknown, running)
+	s.move(1, 11, unknown, running)
+	s.stop(1, 11, running, waiting, "network", reading())
+	s.pass(ms)
+	s.stop(0, 10, running, waiting, "chan receive", receiving())
+	s.pass(3 * ms)
+	// The runtime's own goroutine interrupts the stall, and must not take it.
+	s.stop(0, 2, unknown, waiting, "", stackOf("runtime.bgscavenge"))
+	s.wake(0, nobody, 2)
+	s.move(0, 2, runnable, running)
+	s.stop(0, 2, running, waiting, "system goroutine wait", stackOf("runtime.bgscavenge"))
+	s.pass(4 * ms)
+	s.wake(1, nobody, 11)
+	s.move(1, 11, runnable, running)
+	s.pass(ms)
+	s.wake(1, 11, 10)
+	got := s.end()
+	equal(t, "network", sumKind(got, Polled).Waiting, Waiting{Time: 8 * ms, Ended: 1, Idle: 7 * ms})
+	for edge, stats := range got.Edges {
+		if edge.Op == goruntime.Receive {
+			equal(t, "channel", stats.Waiting, Waiting{Time: 8 * ms, Ended: 1})
+		}
+	}
+}
+
+func TestAWaitAcrossTwoTraces(t *testing.T) {
+	for gap, want := range map[time.Duration]Waiting{
+		ms:          {Time: 30 * ms, Ended: 1, Idle: 80 * ms},
+		time.Second: {}, // anything may have happened in between
+	} {
+		r := NewReader()
+		s := newScript(t, r, 0)
+		s.move(0, 10, unknown, running)
+		s.stop(0, 10, running, waiting, "network", reading())
+		s.pass(50 * ms)
+		s.end()
+
+		s = newScript(t, r, 50*ms+gap)
+		s.move(0, 10, unknown, waiting)
+		s.pass(30 * ms)
+		s.wake(0, nobody, 10)
+		equal(t, "after a gap of "+gap.String(), sumKind(s.end(), Polled).Waiting, want)
+	}
+}
+
+func TestWhereAWokenGoroutineRuns(t *testing.T) {
+	for _, c := range []struct {
+		name         string
+		waker, runOn traceevent.ProcID
+		overtaken    bool
+		want         Affinity
+	}{
+		{"stays", 0, 0, false, Affinity{Runs: 1, Resumes: 1, Next: 1}},
+		{"stays behind another", 0, 0, true, Affinity{Runs: 1, Resumes: 1}},
+		{"follows its waker", 1, 1, false, Affinity{Runs: 1, Resumes: 1, Next: 1, OtherProc: 1, OtherThread: 1, Followed: 1}},
+		{"is stolen", 1, 2, false, Affinity{Runs: 1, Resumes: 1, OtherProc: 1, OtherThread: 1}},
+		{"is stolen back", 1, 0, false, Affinity{Runs: 1, Resumes: 1}},
+	} {
+		s := newScript(t, NewReader(), 0)
+		s.move(0, 10, unknown, runnable)
+		s.move(0, 12, unknown, runnable)
+		s.move(0, 10, runnable, running)
+		s.stop(0, 10, running, waiting, "chan receive", receiving())
+		s.move(c.waker, 11, unknown, running)
+		s.wake(c.waker, 11, 10)
+		s.move(c.waker, 11, running, absent)
+		s.pass(ms)
+		if c.overtaken {
+			s.move(c.runOn, 12, runnable, running)
+			s.move(c.runOn, 12, running, absent)
+		}
+		s.move(c.runOn, 10, runnable, running)
+		got := s.end()
+		equal(t, c.name, sumKind(got, Woken).Affinity, c.want)
+		equal(t, "the wait for a P", got.Occupancy.Queue.Total, ms)
+	}
+}
+
+func TestSystemCalls(t *testing.T) {
+	s := newScript(t, NewReader(), 0)
+	s.move(0, 10, unknown, runnable)
+	s.move(0, 10, runnable, running)
+	write := stackOf("syscall.write", "app.log")
+	s.stop(0, 10, running, inCall, "", write)
+	s.pass(time.Microsecond)
+	s.move(0, 10, inCall, running)
+	s.stop(0, 10, running, inCall, "", write)
+	s.pass(ms)
+	s.move(1, 10, inCall, runnable)
+	s.move(1, 10, runnable, running)
+	s.stop(1, 10, running, inCall, "", write)
+	s.pass(2 * ms)
+	calls := sumKind(s.end(), Syscall)
+	equal(t, "calls, slow, lost P and moved", [4]int64{calls.Count, calls.Slow, calls.LostP, calls.Affinity.OtherProc}, [4]int64{3, 1, 1, 1})
+	equal(t, "waiting", calls.Waiting, Waiting{Time: 3*ms + time.Microsecond, Ended: 2, Idle: ms + time.Microsecond})
+}
+
+func TestAStartThatFindsNoWorkIsWasted(t *testing.T) {
+	s := newScript(t, NewReader(), 0)
+	s.move(0, 10, unknown, runnable)
+	for _, useful := range []bool{false, true, false} {
+		s.emit(0, nobody, traceevent.Event{Kind: traceevent.ProcStart})
+		if useful {
+			s.move(0, 10, runnable, running)
+			s.move(0, 10, running, absent)
+		}
+		s.emit(0, nobody, traceevent.Event{Kind: traceevent.ProcStop})
+	}
+	got := s.end().Occupancy
+	equal(t, "starts and wasted starts", [2]int64{got.ProcStarts, got.WastedStarts}, [2]int64{3, 2})
+}
+
+func TestStartedAgainstAlive(t *testing.T) {
+	s := newScript(t, NewReader(), 0)
+	s.move(0, 10, unknown, running)
+	id := traceevent.GoID(100)
+	for _, burst := range []traceevent.GoID{3, 700, 5} {
+		for g := range burst {
+			s.create(10, id+g, "app.task")
+		}
+		for range burst {
+			s.move(1, id, runnable, running)
+			s.move(1, id, running, absent)
+			id++
+		}
+	}
+	s.stop(0, 11, unknown, waiting, "", receiving())
+	s.stop(0, 2, unknown, waiting, "", stackOf("runtime.bgsweep"))
+	heads := s.end().Heads
+	equal(t, "started, peak and left", [3]int64{heads.Started, heads.Peak(), heads.Left()}, [3]int64{708, 702, 2})
+}
+
+func TestALongTraceKeepsItsTimelineBounded(t *testing.T) {
+	s := newScript(t, NewReader(), 0)
+	s.move(0, 10, unknown, running)
+	s.pass(time.Hour)
+	s.move(0, 10, running, absent)
+	s.pass(time.Hour)
+	timeline := s.end().Occupancy.Slices
+	within(t, "slices", int64(len(timeline)), maxSlices/2, maxSlices)
+	equal(t, "running at first and at last", [2]float64{timeline[0].Running, timeline[len(timeline)-1].Running}, [2]float64{1, 0})
+}

@@ -1,0 +1,107 @@
+package exectrace
+
+import (
+	"time"
+
+	"github.com/schedtax/schedtax/internal/goruntime"
+	"github.com/schedtax/schedtax/internal/read/traceevent"
+)
+
+// A trace that begins this soon after the last one ended is taken to continue it.
+const maxSeam = 20 * time.Millisecond
+
+// Waiting measures waits, system calls among them. Only their part inside a trace counts.
+type Waiting struct {
+	Time time.Duration
+	// Ended counts the waits that ended.
+	Ended int64
+	// Idle is the time with nothing running or ready that one of them ended.
+	Idle time.Duration
+}
+
+// Add adds other to w.
+func (w *Waiting) Add(other Waiting) {
+	w.Time += other.Time
+	w.Ended += other.Ended
+	w.Idle += other.Idle
+}
+
+// A seam is what one trace leaves to the next. A slow server's answer can take
+// several traces to come, and the last of them does not say where it was awaited.
+type seam struct {
+	end     traceevent.Time
+	stalled time.Duration
+	parked  map[traceevent.GoID]*Stack
+}
+
+// resumeSeam takes over from the previous trace, if this one follows at once.
+func (t *tracker) resumeSeam() {
+	if s := t.reader.seam; s.parked != nil && t.first >= s.end && t.first.Sub(s.end) <= maxSeam {
+		t.parked, t.carried = s.parked, s.stalled
+	}
+}
+
+// takeIdle returns the stall that g ends by becoming ready. The runtime's own
+// goroutines end none, since the program is held up no less after them.
+func (t *tracker) takeIdle(g *goroutine) (idle time.Duration) {
+	if g.family != nil && g.family.System {
+		return 0
+	}
+	idle, t.timeline.stalled, t.carried = t.timeline.stalled+t.carried, 0, 0
+	return idle
+}
+
+// endWait records g's wait, or system call, on its edge. If it began before
+// the trace but its stack is known, it is recorded under that instead.
+func (t *tracker) endWait(g *goroutine, s *Stats, by *Stack) {
+	wait := Waiting{Time: t.now.Sub(g.enteredAt), Ended: 1, Idle: t.takeIdle(g)}
+	if g.parkedAt != nil {
+		edge := Edge{Kind: Woken, Op: parkedOp(g), At: g.parkedAt, Family: g.family, By: by}
+		edge.inferCause()
+		t.addPartial(edge, wait)
+	} else if s != nil {
+		s.Waiting.Add(wait)
+	}
+}
+
+func (t *tracker) addPartial(edge Edge, wait Waiting) {
+	if edge.By = nil; edge.Op == goruntime.Syscall {
+		edge.Kind = Syscall
+	}
+	wait.Add(t.summary.Partial[edge])
+	t.summary.Partial[edge] = wait
+}
+
+// parkedOp names a wait by its stack, since a restated state has no reason.
+func parkedOp(g *goroutine) goruntime.Op {
+	if g.state == traceevent.Syscall {
+		return goruntime.Syscall
+	}
+	if op := g.parkedAt.Op; op != goruntime.NoOp {
+		return op
+	}
+	return goruntime.OtherWait
+}
+
+// finishWaits records the waits that the trace's end cuts short.
+func (t *tracker) finishWaits() {
+	left := seam{end: t.now, stalled: t.timeline.stalled + t.carried, parked: map[traceevent.GoID]*Stack{}}
+	for g := range t.goroutines.All() {
+		edge := Edge{Kind: Woken, Op: g.waitOp, At: g.waitAt, Family: g.family}
+		switch {
+		case g.state != traceevent.Waiting && g.state != traceevent.Syscall:
+			continue
+		case g.parkedAt != nil:
+			edge.Op, edge.At = parkedOp(g), g.parkedAt
+		case g.state == traceevent.Syscall && g.syscall != nil:
+			edge.Op, edge.At = goruntime.Syscall, g.syscallAt
+		case g.state == traceevent.Syscall:
+			continue
+		}
+		if edge.At != nil {
+			left.parked[g.id] = edge.At
+			t.addPartial(edge, Waiting{Time: t.now.Sub(g.enteredAt)})
+		}
+	}
+	t.reader.seam = left
+}
