@@ -1,16 +1,20 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"net"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/schedtax/schedtax/internal/capture/launch"
+	"github.com/schedtax/schedtax/internal/capture/process"
 	"github.com/schedtax/schedtax/internal/terminal"
 )
 
@@ -23,7 +27,8 @@ var stopSignals = func() []os.Signal {
 }()
 
 func newRunCommand() *cobra.Command {
-	return newLaunchCommand(launch.Build, &cobra.Command{
+	var load process.Load
+	cmd := newLaunchCommand(launch.Build, &load, &cobra.Command{
 		Use:   "run [flags] PACKAGE [-- ARGS]",
 		Short: "Build and run a program, then report its scheduler tax",
 		Long: `Build PACKAGE (or .go files) with a capture agent, run it, and report on stderr
@@ -31,16 +36,38 @@ when it ends. Nothing in your tree is written. The program keeps its stdin,
 stdout, stderr, environment and working directory; only when a report is sent
 to stdout ("-") does the program's stdout go to stderr.
 
-Stop a server with --duration or Ctrl-C; the report follows.`,
+For a server, name a --load command: the server is stopped when that ends. Or
+stop it with --duration or Ctrl-C. The report follows.`,
 		Example: `  schedtax run .
   schedtax run ./cmd/server -- -port 8080
   schedtax run --duration 30s --save before.schedtax ./cmd/server
+  schedtax run --ready localhost:8080 --load 'hey -n 50000 http://localhost:8080/' ./cmd/server
   schedtax run --tags prod --json report.json main.go`,
 	})
+	addLoadFlags(cmd, &load)
+	return cmd
+}
+
+func addLoadFlags(cmd *cobra.Command, load *process.Load) {
+	cmd.Flags().StringVar(&load.Command, "load", "", "treat the program as a server, and run the shell `COMMAND` against it")
+	cmd.Flags().StringVar(&load.Ready, "ready", "", "start the load once `HOST:PORT` takes connections (default: after 1s)")
+}
+
+func checkLoad(cmd *cobra.Command, load process.Load) error {
+	_, _, badAddress := net.SplitHostPort(load.Ready)
+	switch {
+	case cmd.Flags().Changed("load") && strings.TrimSpace(load.Command) == "":
+		return usageErrorf("--load needs a command")
+	case load.Ready != "" && load.Command == "":
+		return usageErrorf("--ready is for a server; name its --load command too")
+	case load.Ready != "" && badAddress != nil:
+		return usageErrorf("--ready takes HOST:PORT, such as localhost:8080")
+	}
+	return nil
 }
 
 func newTestCommand() *cobra.Command {
-	return newLaunchCommand(launch.PrepareTest, &cobra.Command{
+	return newLaunchCommand(launch.PrepareTest, new(process.Load), &cobra.Command{
 		Use:   "test [flags] PACKAGE [-- GO TEST FLAGS]",
 		Short: "Run a package's tests or benchmarks, then report their scheduler tax",
 		Long: `Run go test on one package with a capture agent, and report on stderr when it
@@ -52,7 +79,7 @@ ends. Nothing in your tree is written.`,
 
 type prepareFunc func(context.Context, launch.Target) (*launch.Program, error)
 
-func newLaunchCommand(prepare prepareFunc, cmd *cobra.Command) *cobra.Command {
+func newLaunchCommand(prepare prepareFunc, load *process.Load, cmd *cobra.Command) *cobra.Command {
 	out := addOutputFlags(cmd)
 	build := addBuildFlags(cmd)
 	duration := cmd.Flags().Duration("duration", 0, "stop the program after this long, such as 30s (default: when it ends)")
@@ -65,10 +92,11 @@ func newLaunchCommand(prepare prepareFunc, cmd *cobra.Command) *cobra.Command {
 		if *duration < 0 {
 			return usageErrorf("--duration must not be negative")
 		}
-		if err := out.check(); err != nil {
+		if err := cmp.Or(checkLoad(cmd, *load), out.check()); err != nil {
 			return err
 		}
 		run := launch.Run{Args: rest, Duration: *duration, Stdin: cmd.InOrStdin(), Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr()}
+		run.Load = process.Load{Command: load.Command, Ready: load.Ready, Output: run.Stderr}
 		if out.usesStdout() {
 			run.Stdout = run.Stderr
 		}

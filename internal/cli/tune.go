@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -59,15 +58,13 @@ of requests; each run then lasts as long as that command does.`,
 	flags.Var(&o.maxSlowdown, "max-slowdown", "allow a value to be `PERCENT` slower than the fastest")
 	flags.DurationVar(&o.budget, "budget", 2*time.Minute, "stop after this long, even if the answer is not clear")
 	flags.IntSliceVar(&o.procs, "procs", nil, "try the values in `LIST` (default: 1,2,4... up to the usable CPUs)")
-	flags.StringVar(&o.program.Load, "load", "", "treat the program as a server, and time the shell `COMMAND` against it")
-	flags.StringVar(&o.program.Ready, "ready", "", "start the load once `HOST:PORT` takes connections (default: after 1s)")
+	addLoadFlags(cmd, &o.program.Load)
 	flags.StringVar(&o.jsonPath, "json", "", "write the result as JSON to `FILE` (- for stdout)")
 	cmd.SetFlagErrorFunc(hintAtDash)
 	return cmd
 }
 
 func (o *tuneOptions) check(cmd *cobra.Command) error {
-	_, _, badAddress := net.SplitHostPort(o.program.Ready)
 	switch {
 	case o.budget <= 0:
 		return usageErrorf("--budget must be above zero, such as 2m")
@@ -75,14 +72,8 @@ func (o *tuneOptions) check(cmd *cobra.Command) error {
 		return usageErrorf("--procs takes values from 1 to %d", maxProcs)
 	case len(o.procs) > 0 && slices.Min(o.procs) == slices.Max(o.procs):
 		return usageErrorf("--procs needs two values or more to compare, such as 1,2,4")
-	case cmd.Flags().Changed("load") && strings.TrimSpace(o.program.Load) == "":
-		return usageErrorf("--load needs a command")
-	case o.program.Ready != "" && o.program.Load == "":
-		return usageErrorf("--ready is for a server; name its --load command too")
-	case o.program.Ready != "" && badAddress != nil:
-		return usageErrorf("--ready takes HOST:PORT, such as localhost:8080")
 	}
-	return nil
+	return checkLoad(cmd, o.program.Load)
 }
 
 func (o *tuneOptions) run(cmd *cobra.Command, args []string) error {

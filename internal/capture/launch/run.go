@@ -13,6 +13,7 @@ import (
 	"github.com/schedtax/schedtax/internal/capture"
 	"github.com/schedtax/schedtax/internal/capture/agent"
 	"github.com/schedtax/schedtax/internal/capture/cgroup"
+	"github.com/schedtax/schedtax/internal/capture/process"
 )
 
 // A Run says how to run a Program once.
@@ -25,6 +26,8 @@ type Run struct {
 	Stdout, Stderr io.Writer
 	// Duration, if above zero, ends the capture and then the program.
 	Duration time.Duration
+	// Load, if it has a command, ends the program when that command ends.
+	Load process.Load
 	// Signals carries the interrupts and terminations that schedtax receives.
 	Signals <-chan os.Signal
 	// Progress, if set, is called a few times a second.
@@ -50,51 +53,71 @@ func (p *Program) Capture(run Run) (*capture.Capture, error) {
 	cmd.Env = slices.Concat(cmd.Environ(), run.Env, []string{spool.Env(run.Duration)})
 
 	limitBefore := cgroup.Read()
-	if err := cmd.Start(); err != nil {
-		return nil, fmt.Errorf("starting %s: %w", p.name, err)
+	ended, err := process.Run(context.Background(), process.Job{
+		Cmd: cmd, Load: run.Load, Foreground: true, Signals: run.Signals,
+		Poll: func(stopping bool) bool { return run.poll(spool, stopping) },
+		PID:  func() int { self, _ := spool.Process(); return self.PID },
+	})
+	if err != nil && !errors.Is(err, process.ErrLoadFailed) {
+		return nil, fmt.Errorf("running %s: %w", p.name, err)
 	}
-	s := &supervisor{run: run, cmd: cmd, spool: spool}
-	if run.Signals != nil {
-		s.witness = startWitness(p.temp)
-		defer s.witness.dismiss()
-	}
-	s.await()
 	spool.Collect()
 
-	process, started := spool.Process()
-	if !started && s.stopping {
+	self, started := spool.Process()
+	if !started && ended.Stopped {
 		return nil, errInterrupted
 	} else if !started {
-		return nil, p.neverStarted(cmd.ProcessState)
+		return nil, p.neverStarted(ended.State)
 	}
+	elapsed := time.Since(self.Began)
 	limit := cgroup.Read()
 	c := &capture.Capture{Windows: spool.Windows(), Program: capture.Program{
 		Origin: capture.FromRun, Name: p.name, Modules: p.modules,
-		GoVersion: process.GoVersion, OS: process.OS, Arch: process.Arch, CPUs: process.CPUs,
+		GoVersion: self.GoVersion, OS: self.OS, Arch: self.Arch, CPUs: self.CPUs,
 		Quota: limit.Quota, Throttled: limit.Throttled - limitBefore.Throttled,
-		Benchmarks: benchmarks.results, Stopped: s.stopping,
+		Benchmarks: benchmarks.results, Stopped: ended.Stopped,
 	}}
-	if !cmd.ProcessState.Success() && !s.stopping && !diedOfInterrupt(cmd.ProcessState) {
-		c.Program.Failure = cmd.ProcessState.String()
+	if ended.Failed() {
+		c.Program.Failure = ended.State.String()
+	} else if err != nil {
+		c.Program.Failure = err.Error()
 	}
 	var final bool
 	c.Program.Usage, c.Program.Wall, final = spool.Latest()
 	if p.Binary == "" {
 		c.Program.Origin = capture.FromTest
 	} else if !final {
-		extendToExit(&c.Program, cmd.ProcessState, s.elapsed())
+		extendToExit(&c.Program, ended.CPU, elapsed)
 	}
-	c.Warnings = p.warnings(s, !final && c.Program.Failure != "")
+	c.Warnings = p.warnings(ended, !final && ended.Failed())
 	return c, nil
 }
 
+// poll keeps the spool bounded and reports progress. It reports whether the run's time is up.
+func (run Run) poll(spool *agent.Spool, stopping bool) bool {
+	// An agent that has not finished this long after --duration never will.
+	const agentGrace = 2 * time.Second
+	self, started := spool.Process()
+	if !started {
+		return false // go test is still compiling
+	}
+	spool.Collect()
+	usage, _, final := spool.Latest()
+	elapsed := time.Since(self.Began)
+	over := run.Duration > 0 && elapsed >= run.Duration && (final || elapsed > run.Duration+agentGrace)
+	if run.Progress != nil && usage != nil {
+		run.Progress(Progress{Elapsed: elapsed, CPU: usage.CPU(), Stopping: stopping || over})
+	}
+	return over
+}
+
 // warnings qualify a run that has ended.
-func (p *Program) warnings(s *supervisor, crashed bool) (warnings []string) {
+func (p *Program) warnings(ended process.Result, crashed bool) (warnings []string) {
 	switch {
-	case diedOfProfiler(s.cmd.ProcessState):
+	case process.DiedOfProfiler(ended.State):
 		warnings = append(warnings, "the program replaced itself by exec, and the profiler's timer then ended it; run schedtax on the program that it starts")
-	case s.outstayed:
-		warnings = append(warnings, fmt.Sprintf("the program was still running %s after it was asked to stop, so it was killed", stopGrace))
+	case ended.Killed:
+		warnings = append(warnings, fmt.Sprintf("the program was still running %s after it was asked to stop, so it was killed", process.StopGrace))
 	case !p.seesExit:
 		warnings = append(warnings, fmt.Sprintf("the agent cannot tell when a program built with %s exits, so the last window of evidence is lost; upgrade schedtax", p.tool.GOVERSION))
 	case crashed:
@@ -121,7 +144,6 @@ func (p *Program) command(run Run, benchmarks io.Writer) *exec.Cmd {
 		}
 	}
 	cmd.Stdin, cmd.Stderr = run.Stdin, run.Stderr
-	cmd.WaitDelay = time.Second // a grandchild may hold a pipe open
 	return cmd
 }
 
@@ -138,12 +160,12 @@ func (p *Program) neverStarted(state *os.ProcessState) error {
 // extendToExit adds the CPU that a program used after the agent's last reading.
 // The OS's figure includes the program's children, so it is held to what the
 // program itself could have used in the time.
-func extendToExit(p *capture.Program, state *os.ProcessState, wall time.Duration) {
+func extendToExit(p *capture.Program, cpu, wall time.Duration) {
 	var usage capture.Usage
 	if p.Usage != nil {
 		usage = *p.Usage
 	}
-	extra := min(state.UserTime()+state.SystemTime()-usage.CPU(), (wall-p.Wall)*time.Duration(p.CPUs))
+	extra := min(cpu-usage.CPU(), (wall-p.Wall)*time.Duration(p.CPUs))
 	usage.User += max(extra, 0)
 	p.Usage, p.Wall = &usage, max(wall, p.Wall)
 }

@@ -1,6 +1,6 @@
 //go:build unix
 
-package launch
+package process
 
 import (
 	"io"
@@ -8,6 +8,16 @@ import (
 	"os/exec"
 	"syscall"
 )
+
+func shellCommand(line string) *exec.Cmd { return exec.Command("/bin/sh", "-c", line) }
+
+// isolate gives a command a process group, by which its children can be ended too.
+func isolate(cmd *exec.Cmd) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	dieWithParent(cmd.SysProcAttr)
+}
+
+func signalGroup(cmd *exec.Cmd, signal syscall.Signal) { _ = syscall.Kill(-cmd.Process.Pid, signal) }
 
 // A witness tells whether a signal went to the whole process group, as Ctrl-C
 // does, or to schedtax alone. It is an idle cat in the same group: if it can
@@ -18,10 +28,9 @@ type witness struct {
 	echo io.Reader
 }
 
-// startWitness returns nil if there is no cat. dir takes its core file, if any.
-func startWitness(dir string) *witness {
-	cmd := exec.Command("/bin/cat")
-	cmd.Dir = dir
+// startWitness returns nil if there is no cat.
+func startWitness() *witness {
+	cmd := exec.Command("/bin/sh", "-c", "ulimit -c 0; exec /bin/cat") // SIGQUIT must leave no core file
 	ask, askErr := cmd.StdinPipe()
 	echo, echoErr := cmd.StdoutPipe()
 	if askErr != nil || echoErr != nil || cmd.Start() != nil {
@@ -56,6 +65,6 @@ func diedOf(state *os.ProcessState, signal syscall.Signal) bool {
 
 func diedOfInterrupt(state *os.ProcessState) bool { return diedOf(state, syscall.SIGINT) }
 
-// diedOfProfiler reports the fate of a program that calls exec: the profiler's
+// DiedOfProfiler reports the fate of a program that calls exec: the profiler's
 // timer survives that, and its signal handler does not.
-func diedOfProfiler(state *os.ProcessState) bool { return diedOf(state, syscall.SIGPROF) }
+func DiedOfProfiler(state *os.ProcessState) bool { return diedOf(state, syscall.SIGPROF) }
