@@ -1,6 +1,6 @@
 package exectrace
 
-import "github.com/schedtax/schedtax/internal/read/traceevent"
+import "golang.org/x/exp/trace"
 
 // Affinity counts where goroutines ran once they were ready.
 type Affinity struct {
@@ -25,7 +25,7 @@ func (a *Affinity) Add(other Affinity) {
 
 // dequeued records g's wait for a P and the P that it got. A coroutine switch
 // has no edge, as it bypasses the run queues.
-func (t *tracker) dequeued(g *goroutine, on traceevent.ProcID, thread traceevent.ThreadID) {
+func (t *tracker) dequeued(g *goroutine, on trace.ProcID, thread trace.ThreadID) {
 	p := t.proc(on)
 	if p == nil {
 		return
@@ -37,7 +37,7 @@ func (t *tracker) dequeued(g *goroutine, on traceevent.ProcID, thread traceevent
 		a := &g.readied.Affinity
 		a.Runs++
 		a.Next += oneIf(on == g.readiedOn && p.ranAt <= g.enteredAt)
-		if g.proc != traceevent.None {
+		if g.proc != trace.NoProc {
 			a.Resumes++
 			a.OtherProc += oneIf(on != g.proc)
 			a.OtherThread += oneIf(thread != g.thread)

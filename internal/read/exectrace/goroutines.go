@@ -3,28 +3,29 @@ package exectrace
 import (
 	"time"
 
+	"golang.org/x/exp/trace"
+
 	"github.com/schedtax/schedtax/internal/goruntime"
-	"github.com/schedtax/schedtax/internal/read/traceevent"
 )
 
 // A system call that lasts this long has probably put its thread to sleep.
 const slowSyscall = 10 * time.Microsecond
 
 type goroutine struct {
-	id     traceevent.GoID
+	id     trace.GoID
 	family *Family
 	born   bool // its creation was seen
 	gone   bool // it was a C thread's, whose id may come back
-	thread traceevent.ThreadID
-	since  traceevent.Time // when it last started running, or entered a system call
+	thread trace.ThreadID
+	since  trace.Time // when it last started running, or entered a system call
 	ran    time.Duration
 	census *Census // set if a go statement or a timer was seen to start it
 
-	state     traceevent.State
-	enteredAt traceevent.Time // when it entered that state, or else the trace's start
-	gauge     *gauge          // where the timeline counts it
+	state     trace.GoState
+	enteredAt trace.Time // when it entered that state, or else the trace's start
+	gauge     *gauge     // where the timeline counts it
 	// proc is the P that it last ran on, and readiedOn the one that made it runnable.
-	proc, readiedOn traceevent.ProcID
+	proc, readiedOn trace.ProcID
 	// parkedAt is the stack of a wait that began before the trace, if it is known.
 	parkedAt *Stack
 
@@ -45,49 +46,49 @@ type goroutine struct {
 
 	// lastWoke and lastWokeAt tell one broadcast from a series of calls.
 	lastWoke   *Stack
-	lastWokeAt traceevent.Time
+	lastWokeAt trace.Time
 }
 
-func (t *tracker) goroutineChanged(event *traceevent.Event) {
-	id, from, to := event.Subject, event.From, event.To
-	g := t.goroutines.Find(id)
+func (t *tracker) goroutineChanged(e *event) {
+	id, from, to := trace.GoID(e.Subject), e.From, e.To
+	g := t.goroutines[id]
 	if g == nil {
-		g = t.admit(id, from == traceevent.Absent && to != traceevent.Syscall)
+		g = t.admit(id, from == trace.GoNotExist && to != trace.GoSyscall)
 	}
 	t.timeline.advance(t.now.Sub(t.first), t.summary.GOMAXPROCS)
 	switch from {
-	case to, traceevent.Unknown: // restated at a new generation
-		t.restated(g, t.stack(event.Own), to)
+	case to, trace.GoUndetermined: // restated at a new generation
+		t.restated(g, e.Own, to)
 		return
-	case traceevent.Absent:
-		t.created(event, g, t.stack(event.Own), to)
-	case traceevent.Waiting:
-		t.woken(event, g)
-	case traceevent.Runnable:
-		t.started(event, g)
-	case traceevent.Running:
-		t.stopped(event, g, to)
-	case traceevent.Syscall:
+	case trace.GoNotExist:
+		t.created(e, g, e.Own, to)
+	case trace.GoWaiting:
+		t.woken(e, g)
+	case trace.GoRunnable:
+		t.started(e, g)
+	case trace.GoRunning:
+		t.stopped(e, g, to)
+	case trace.GoSyscall:
 		t.leftSyscall(g, to)
 	}
-	if to == traceevent.Runnable {
-		g.readiedOn = event.Proc
+	if to == trace.GoRunnable {
+		g.readiedOn = e.Proc
 	}
 	g.state, g.enteredAt, g.parkedAt = to, t.now, nil
 	t.timeline.move(g, to, false)
 }
 
 // restated notes what a generation says of a goroutine that has not moved.
-func (t *tracker) restated(g *goroutine, at *Stack, state traceevent.State) {
+func (t *tracker) restated(g *goroutine, at *Stack, state trace.GoState) {
 	t.place(g, at)
-	if g.state == traceevent.Unknown {
+	if g.state == trace.GoUndetermined {
 		g.since, g.state, g.enteredAt = t.now, state, t.first
 		t.timeline.move(g, state, true)
-		if state == traceevent.Waiting || state == traceevent.Syscall {
+		if state == trace.GoWaiting || state == trace.GoSyscall {
 			g.parkedAt = t.parked[g.id]
 		}
 	}
-	if at != nil && (state == traceevent.Waiting && !g.waited || state == traceevent.Syscall && g.syscall == nil) {
+	if at != nil && (state == trace.GoWaiting && !g.waited || state == trace.GoSyscall && g.syscall == nil) {
 		g.parkedAt = at
 	}
 }
@@ -109,11 +110,11 @@ func (g *goroutine) endStint(next *Stack) {
 	g.stint = nil
 }
 
-func (t *tracker) created(event *traceevent.Event, g *goroutine, entry *Stack, to traceevent.State) {
+func (t *tracker) created(e *event, g *goroutine, entry *Stack, to trace.GoState) {
 	g.born, g.gone, g.since = true, false, t.now
-	g.waited = to == traceevent.Waiting // a coroutine
-	creator, at := t.goroutines.Find(event.Actor), t.stack(event.At)
-	if entry == nil || to != traceevent.Runnable {
+	g.waited = to == trace.GoWaiting // a coroutine
+	creator, at := t.goroutines[e.Actor], e.At
+	if entry == nil || to != trace.GoRunnable {
 		return
 	}
 	edge := Edge{Kind: Created, Op: goruntime.Go, By: at}
@@ -122,11 +123,11 @@ func (t *tracker) created(event *traceevent.Event, g *goroutine, entry *Stack, t
 		creator.productive, creator.lastWoke = true, nil
 		edge.ByFamily = creator.family
 	}
-	spawn := t.spawn(entry, at, creator == nil && at == nil, edge.ByFamily)
-	g.family, g.census, edge.Family = spawn.family, spawn.census, spawn.family
+	g.family = t.reader.family(familyKey{entry.Frames.Root().Func, at, creator == nil && at == nil}, edge.ByFamily)
+	g.census, edge.Family = t.census(g.family), g.family
 	g.census.Created++
 	t.countStart(g)
-	s := t.count(&edge)
+	s := t.count(edge)
 	s.Waiting.Idle += t.takeIdle(g)
 	t.ready(g, s)
 	g.beginStint(s)
@@ -135,21 +136,21 @@ func (t *tracker) created(event *traceevent.Event, g *goroutine, entry *Stack, t
 // One broadcast readies its waiters closer together than this.
 const sameCall = 20 * time.Microsecond
 
-func (t *tracker) woken(event *traceevent.Event, g *goroutine) {
+func (t *tracker) woken(e *event, g *goroutine) {
 	if g.waited && g.waitOp == goruntime.NoOp {
 		return
 	}
 	edge := Edge{Kind: Woken, Op: g.waitOp, At: g.waitAt, Family: g.family}
-	waker := t.goroutines.Find(event.Actor)
+	waker := t.goroutines[e.Actor]
 	if waker != nil {
-		edge.By = t.stack(event.At)
+		edge.By = e.At
 		t.place(waker, edge.By)
 		edge.ByFamily = waker.family
 	}
 	var s *Stats
 	if g.waited {
 		edge.inferCause()
-		s = t.count(&edge)
+		s = t.count(edge)
 	} else {
 		g.unplaced = &unplaced{edge: edge, stats: Stats{Count: 1, Guessed: 1}}
 		t.unplaced = append(t.unplaced, g.unplaced)
@@ -185,40 +186,40 @@ func (e *Edge) inferCause() {
 	e.By, e.ByFamily = nil, nil
 }
 
-func (t *tracker) started(event *traceevent.Event, g *goroutine) {
-	t.dequeued(g, event.Proc, event.Thread)
-	t.procRuns(g, event.Proc, event.Thread)
-	g.since, g.thread, g.readied, g.lastWoke = t.now, event.Thread, nil, nil
+func (t *tracker) started(e *event, g *goroutine) {
+	t.dequeued(g, e.Proc, e.Thread)
+	t.procRuns(g, e.Proc, e.Thread)
+	g.since, g.thread, g.readied, g.lastWoke = t.now, e.Thread, nil, nil
 }
 
-func (t *tracker) stopped(event *traceevent.Event, g *goroutine, to traceevent.State) {
+func (t *tracker) stopped(e *event, g *goroutine, to trace.GoState) {
 	ran := t.now.Sub(g.since)
 	g.ran, g.since = g.ran+ran, t.now
 	t.summary.Busy += ran
-	at := t.stack(event.Own)
+	at := e.Own
 	t.place(g, at)
-	if to == traceevent.Syscall {
-		g.syscall, g.syscallAt = t.count(&Edge{Kind: Syscall, Op: goruntime.Syscall, At: at, Family: g.family}), at
+	if to == trace.GoSyscall {
+		g.syscall, g.syscallAt = t.count(Edge{Kind: Syscall, Op: goruntime.Syscall, At: at, Family: g.family}), at
 		return
 	}
-	t.procFreed(event, g)
+	t.procFreed(e, g)
 	switch to {
-	case traceevent.Waiting:
+	case trace.GoWaiting:
 		t.summary.Blocks++
-		t.blocked(g, waitOp(event.Reason, at), at)
-	case traceevent.Runnable:
+		t.blocked(g, waitOp(e.Reason, at), at)
+	case trace.GoRunnable:
 		edge := Edge{Kind: Preempted, Op: goruntime.Preempt, At: at, Family: g.family}
-		if event.Reason == "runtime.Gosched" || event.Reason == "runtime.GoSched" {
+		if e.Reason == "runtime.Gosched" || e.Reason == "runtime.GoSched" {
 			edge.Kind, edge.Op = Yielded, goruntime.Yield
 		}
-		s := t.count(&edge)
+		s := t.count(edge)
 		t.ready(g, s)
 		if edge.Kind == Yielded {
 			g.endStint(at)
 			g.waitAt = at
 			g.beginStint(s)
 		}
-	case traceevent.Absent:
+	case trace.GoNotExist:
 		t.exited(g)
 	}
 }
@@ -247,10 +248,10 @@ func (t *tracker) exited(g *goroutine) {
 			census.Life.Add(g.ran)
 		}
 	}
-	t.goroutines.Remove(g.id)
+	delete(t.goroutines, g.id)
 }
 
-func (t *tracker) leftSyscall(g *goroutine, to traceevent.State) {
+func (t *tracker) leftSyscall(g *goroutine, to trace.GoState) {
 	t.endWait(g, g.syscall, nil)
 	if s := g.syscall; s != nil {
 		length := t.now.Sub(g.since)
@@ -258,12 +259,12 @@ func (t *tracker) leftSyscall(g *goroutine, to traceevent.State) {
 		if length >= slowSyscall {
 			s.Slow++
 		}
-		if to == traceevent.Runnable {
+		if to == trace.GoRunnable {
 			s.LostP++
 			t.ready(g, s)
 		}
 	}
-	g.since, g.syscall, g.gone = t.now, nil, to == traceevent.Absent
+	g.since, g.syscall, g.gone = t.now, nil, to == trace.GoNotExist
 }
 
 // waitOp names a wait by the runtime's reason. A coroutine switch has neither

@@ -3,7 +3,7 @@ package exectrace
 import (
 	"time"
 
-	"github.com/schedtax/schedtax/internal/read/traceevent"
+	"golang.org/x/exp/trace"
 )
 
 const (
@@ -115,15 +115,15 @@ func (l *timeline) closeSlice(gomaxprocs int) {
 }
 
 // move counts g in a new state. A first state has held since the trace began.
-func (l *timeline) move(g *goroutine, to traceevent.State, first bool) {
+func (l *timeline) move(g *goroutine, to trace.GoState, first bool) {
 	if g.gauge != nil {
 		g.gauge.change--
 	}
 	switch {
-	case g.family != nil && g.family.capture, to != traceevent.Running && to != traceevent.Runnable:
+	case g.family != nil && g.family.capture, to != trace.GoRunning && to != trace.GoRunnable:
 		g.gauge = nil
 		return
-	case to == traceevent.Running:
+	case to == trace.GoRunning:
 		g.gauge = &l.running
 	default:
 		g.gauge = &l.queued

@@ -3,7 +3,7 @@ package exectrace
 import (
 	"time"
 
-	"github.com/schedtax/schedtax/internal/read/traceevent"
+	"golang.org/x/exp/trace"
 )
 
 // Old traces make up P numbers above a million for the poller and for syscalls.
@@ -15,17 +15,17 @@ const maxGap = 50 * time.Microsecond
 // A proc follows one P. Spinning has no event, so the time for which a P is
 // held with no goroutine on it stands for the scheduler's effort.
 type proc struct {
-	freeSince traceevent.Time // zero while it runs a goroutine, or is idle
-	fresh     bool            // started, and has run nothing yet
+	freeSince trace.Time // zero while it runs a goroutine, or is idle
+	fresh     bool       // started, and has run nothing yet
 	// blame is the edge that this spell of activity was started for.
 	blame *Stats
 	// last is the goroutine that it ran last.
-	last traceevent.GoID
+	last trace.GoID
 	// ranAt is when it last began to run a goroutine.
-	ranAt traceevent.Time
+	ranAt trace.Time
 }
 
-func (t *tracker) proc(id traceevent.ProcID) *proc {
+func (t *tracker) proc(id trace.ProcID) *proc {
 	if id < 0 || id >= maxProcs {
 		return nil
 	}
@@ -35,17 +35,17 @@ func (t *tracker) proc(id traceevent.ProcID) *proc {
 	return &t.procs[id]
 }
 
-func (t *tracker) procChanged(event *traceevent.Event) {
-	p := t.proc(traceevent.ProcID(event.Subject))
+func (t *tracker) procChanged(e *event) {
+	p := t.proc(trace.ProcID(e.Subject))
 	switch {
 	case p == nil:
-	case event.Kind == traceevent.ProcStart:
+	case e.Kind == procStart:
 		*p = proc{freeSince: t.now, fresh: true, blame: t.latest, ranAt: p.ranAt}
 		t.summary.Occupancy.ProcStarts++
 	default:
 		t.charge(p, p.blame)
 		if p.last != 0 {
-			t.lastOn[event.Thread] = p.last
+			t.lastOn[e.Thread] = p.last
 		}
 		t.summary.Occupancy.WastedStarts += oneIf(p.fresh)
 		*p = proc{ranAt: p.ranAt}
@@ -65,7 +65,7 @@ func (t *tracker) charge(p *proc, s *Stats) {
 	}
 }
 
-func (t *tracker) procRuns(g *goroutine, on traceevent.ProcID, thread traceevent.ThreadID) {
+func (t *tracker) procRuns(g *goroutine, on trace.ProcID, thread trace.ThreadID) {
 	p := t.proc(on)
 	if p == nil {
 		return
@@ -80,8 +80,8 @@ func (t *tracker) procRuns(g *goroutine, on traceevent.ProcID, thread traceevent
 	p.freeSince, p.fresh = 0, false
 }
 
-func (t *tracker) procFreed(event *traceevent.Event, g *goroutine) {
-	if p := t.proc(event.Proc); p != nil {
+func (t *tracker) procFreed(e *event, g *goroutine) {
+	if p := t.proc(e.Proc); p != nil {
 		p.freeSince, p.last = t.now, g.id
 	}
 }

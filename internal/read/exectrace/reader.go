@@ -7,10 +7,10 @@ import (
 	"io"
 	"strings"
 
+	"golang.org/x/exp/trace"
+
 	"github.com/schedtax/schedtax/internal/callstack"
 	"github.com/schedtax/schedtax/internal/goruntime"
-	"github.com/schedtax/schedtax/internal/read/idtable"
-	"github.com/schedtax/schedtax/internal/read/traceevent"
 )
 
 // A Reader summarises the traces of one process, in order. It remembers who
@@ -18,10 +18,10 @@ import (
 type Reader struct {
 	stacks   map[string]*Stack
 	families map[familyKey]*Family
-	known    map[traceevent.GoID]*Family
+	known    map[trace.GoID]*Family
 	seam     seam
-	// goroutines is empty between traces. It is kept for its memory.
-	goroutines idtable.Table[goroutine]
+	// interned holds the stacks of the generation that is being read.
+	interned map[trace.Stack]*Stack
 }
 
 type familyKey struct {
@@ -32,7 +32,7 @@ type familyKey struct {
 
 // NewReader returns a Reader that has seen nothing.
 func NewReader() *Reader {
-	return &Reader{stacks: map[string]*Stack{}, families: map[familyKey]*Family{}}
+	return &Reader{stacks: map[string]*Stack{}, families: map[familyKey]*Family{}, interned: map[trace.Stack]*Stack{}}
 }
 
 // Forget drops what r knows of goroutines, before a trace of another process.
@@ -43,9 +43,8 @@ func (r *Reader) Forget() { r.known, r.seam = nil, seam{} }
 // gives a Summary with Cut set; one with nothing whole gives an error.
 func (r *Reader) Read(ctx context.Context, in io.Reader) (*Summary, error) {
 	t := newTracker(r)
-	defer r.goroutines.Clear()
-	err := traceevent.Read(in, func(event *traceevent.Event) error {
-		if t.observe(event); t.summary.Events%(1<<10) == 0 {
+	err := r.eachEvent(in, func(e *event) error {
+		if t.observe(e); t.summary.Events%(1<<10) == 0 {
 			return ctx.Err()
 		}
 		return nil
@@ -64,8 +63,8 @@ func (r *Reader) Read(ctx context.Context, in io.Reader) (*Summary, error) {
 // generation, at a small part of the cost.
 func Check(in io.Reader) error {
 	enough := errors.New("enough")
-	err := traceevent.Read(in, func(event *traceevent.Event) error {
-		if event.Kind == traceevent.Transition {
+	err := NewReader().eachEvent(in, func(e *event) error {
+		if e.Kind == transition {
 			return enough
 		}
 		return nil
@@ -80,6 +79,8 @@ func unreadable(err error) error {
 	switch {
 	case err == nil:
 		return errors.New("the trace holds no events; capture it again, and let trace.Stop run before the program exits")
+	case errors.Is(err, errTooDense):
+		return err
 	case strings.Contains(err.Error(), "unsupported trace version"):
 		return fmt.Errorf("the trace's format is not one from Go 1.11 to 1.27 (%w); install a newer schedtax, or capture it again with one of those", err)
 	default:
@@ -88,16 +89,13 @@ func unreadable(err error) error {
 }
 
 func (r *Reader) intern(frames callstack.Stack) *Stack {
-	for i, f := range frames {
-		frames[i].Func = callstack.Canonical(f.Func)
-	}
 	if len(frames) == 0 {
 		return nil
 	}
 	key := frames.Key()
 	stack := r.stacks[key]
 	if stack == nil {
-		stack = &Stack{frames, goruntime.Locate(frames), uint32(len(r.stacks))}
+		stack = &Stack{frames, goruntime.Locate(frames)}
 		r.stacks[key] = stack
 	}
 	return stack
@@ -108,7 +106,6 @@ func (r *Reader) family(key familyKey, parent *Family) *Family {
 	if f == nil {
 		f = &Family{Entry: key.entry, Creator: key.creator, Parent: parent, Callback: key.timer, System: goruntime.IsSystem(key.entry)}
 		f.wrapped, f.capture = goruntime.IsWrapper(key.entry), goruntime.IsCapture(key.entry)
-		f.serial = uint32(len(r.families))
 		r.families[key] = f
 	}
 	return f

@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"iter"
 	"math"
 	"math/rand/v2"
-	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -133,26 +131,6 @@ func TestSampleTraces(t *testing.T) {
 		checkSums(t, s)
 		if most := len(s.Occupancy.Working) - 1; most < 1 || s.GOMAXPROCS > 0 && most > s.GOMAXPROCS {
 			t.Errorf("up to %d Ps worked, of %d", most, s.GOMAXPROCS)
-		}
-	})
-}
-
-func FuzzRead(f *testing.F) {
-	f.Add(tracetest.Record(f, 2, func() {
-		next, stop := iter.Pull(slices.Values([]int{1}))
-		next()
-		stop()
-		_, _ = os.Stat(".")
-	}))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		if !bytes.HasPrefix(data, []byte("go 1.26")) {
-			return // the library's
-		}
-		// The same bytes, read with and without the marks that end generations.
-		for _, data := range [][]byte{data, slices.Concat([]byte("go 1.23"), data[7:])} {
-			if s, err := NewReader().Read(t.Context(), bytes.NewReader(data)); (s == nil) == (err == nil) {
-				t.Fatalf("Read = %v, %v", s, err)
-			}
 		}
 	})
 }

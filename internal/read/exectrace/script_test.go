@@ -5,21 +5,22 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/exp/trace"
+
 	"github.com/schedtax/schedtax/internal/callstack"
 	"github.com/schedtax/schedtax/internal/goruntime"
-	"github.com/schedtax/schedtax/internal/read/traceevent"
 )
 
 const (
 	ms = time.Millisecond
 
-	unknown  = traceevent.Unknown
-	absent   = traceevent.Absent
-	runnable = traceevent.Runnable
-	running  = traceevent.Running
-	waiting  = traceevent.Waiting
-	inCall   = traceevent.Syscall
-	nobody   = traceevent.None
+	unknown  = trace.GoUndetermined
+	absent   = trace.GoNotExist
+	runnable = trace.GoRunnable
+	running  = trace.GoRunning
+	waiting  = trace.GoWaiting
+	inCall   = trace.GoSyscall
+	nobody   = -1
 )
 
 // A script feeds a tracker made-up events, so that every figure has one right value.
@@ -36,52 +37,50 @@ func newScript(t *testing.T, r *Reader, start time.Duration) *script {
 
 func (s *script) pass(d time.Duration) { s.now += d }
 
-func (s *script) emit(p traceevent.ProcID, actor traceevent.GoID, event traceevent.Event) {
-	event.Time, event.Actor, event.Proc, event.Thread = traceevent.Time(s.now), actor, p, traceevent.ThreadID(p)
-	s.tracker.observe(&event)
+func (s *script) emit(p trace.ProcID, actor trace.GoID, e event) {
+	e.Time, e.Actor, e.Proc, e.Thread = trace.Time(s.now), actor, p, trace.ThreadID(p)
+	s.tracker.observe(&e)
 }
 
-func (s *script) move(p traceevent.ProcID, g traceevent.GoID, from, to traceevent.State) {
+func (s *script) move(p trace.ProcID, g trace.GoID, from, to trace.GoState) {
 	s.stop(p, g, from, to, "", nil)
 }
 
-func (s *script) stop(p traceevent.ProcID, g traceevent.GoID, from, to traceevent.State, reason string, at *traceevent.Stack) {
-	s.emit(p, g, traceevent.Event{Kind: traceevent.Transition, Subject: g, From: from, To: to, Reason: reason, At: at, Own: at})
+func (s *script) stop(p trace.ProcID, g trace.GoID, from, to trace.GoState, reason string, at *Stack) {
+	s.emit(p, g, event{Kind: transition, Subject: int64(g), From: from, To: to, Reason: reason, At: at, Own: at})
 }
 
-func (s *script) wake(p traceevent.ProcID, waker, g traceevent.GoID) {
-	event := traceevent.Event{Kind: traceevent.Transition, Subject: g, From: waiting, To: runnable}
+func (s *script) wake(p trace.ProcID, waker, g trace.GoID) {
+	e := event{Kind: transition, Subject: int64(g), From: waiting, To: runnable}
 	if waker != nobody {
-		event.At = stackOf("runtime.chansend1", "app.waker")
+		e.At = s.stackOf("runtime.chansend1", "app.waker")
 	}
-	s.emit(p, waker, event)
+	s.emit(p, waker, e)
 }
 
-func (s *script) create(creator, g traceevent.GoID, entry string) {
-	s.emit(0, creator, traceevent.Event{Kind: traceevent.Transition, Subject: g, From: absent, To: runnable, At: stackOf("app.creator"), Own: stackOf(entry)})
+func (s *script) create(creator, g trace.GoID, entry string) {
+	s.emit(0, creator, event{Kind: transition, Subject: int64(g), From: absent, To: runnable, At: s.stackOf("app.creator"), Own: s.stackOf(entry)})
 }
 
 // end closes the trace with an event that changes nothing.
 func (s *script) end() *Summary {
 	s.t.Helper()
-	s.emit(9, nobody, traceevent.Event{})
+	s.emit(9, nobody, event{})
 	summary := s.tracker.finish()
-	s.tracker.goroutines.Clear()
 	checkSums(s.t, summary)
 	return summary
 }
 
-func stackOf(funcs ...string) *traceevent.Stack {
-	return &traceevent.Stack{Frames: func() (frames callstack.Stack) {
-		for _, name := range funcs {
-			frames = append(frames, callstack.Frame{Func: name, File: "app.go", Line: 1})
-		}
-		return frames
-	}}
+func (s *script) stackOf(funcs ...string) *Stack {
+	var frames callstack.Stack
+	for _, name := range funcs {
+		frames = append(frames, callstack.Frame{Func: name, File: "app.go", Line: 1})
+	}
+	return s.tracker.reader.intern(frames)
 }
 
-func receiving() *traceevent.Stack { return stackOf("runtime.chanrecv1", "app.worker") }
-func reading() *traceevent.Stack   { return stackOf("internal/poll.(*pollDesc).wait", "app.client") }
+func (s *script) receiving() *Stack { return s.stackOf("runtime.chanrecv1", "app.worker") }
+func (s *script) reading() *Stack   { return s.stackOf("internal/poll.(*pollDesc).wait", "app.client") }
 
 func sumKind(s *Summary, kind Kind) (sum Stats) {
 	for edge, stats := range s.Edges {
@@ -108,7 +107,7 @@ func TestAStateToldLateHeldFromTheStart(t *testing.T) {
 	s := newScript(t, NewReader(), 0)
 	s.move(0, 10, unknown, running)
 	s.pass(4 * ms)
-	s.stop(0, 10, running, waiting, "chan receive", receiving())
+	s.stop(0, 10, running, waiting, "chan receive", s.receiving())
 	s.pass(4 * ms)
 	s.move(1, 11, unknown, running)
 	s.move(1, 12, unknown, runnable)
@@ -138,15 +137,15 @@ func TestIdleTimeGoesToTheWaitThatEndsIt(t *testing.T) {
 	s := newScript(t, NewReader(), 0)
 	s.move(0, 10, unknown, running)
 	s.move(1, 11, unknown, running)
-	s.stop(1, 11, running, waiting, "network", reading())
+	s.stop(1, 11, running, waiting, "network", s.reading())
 	s.pass(ms)
-	s.stop(0, 10, running, waiting, "chan receive", receiving())
+	s.stop(0, 10, running, waiting, "chan receive", s.receiving())
 	s.pass(3 * ms)
 	// The runtime's own goroutine interrupts the stall, and must not take it.
-	s.stop(0, 2, unknown, waiting, "", stackOf("runtime.bgscavenge"))
+	s.stop(0, 2, unknown, waiting, "", s.stackOf("runtime.bgscavenge"))
 	s.wake(0, nobody, 2)
 	s.move(0, 2, runnable, running)
-	s.stop(0, 2, running, waiting, "system goroutine wait", stackOf("runtime.bgscavenge"))
+	s.stop(0, 2, running, waiting, "system goroutine wait", s.stackOf("runtime.bgscavenge"))
 	s.pass(4 * ms)
 	s.wake(1, nobody, 11)
 	s.move(1, 11, runnable, running)
@@ -169,7 +168,7 @@ func TestAWaitAcrossTwoTraces(t *testing.T) {
 		r := NewReader()
 		s := newScript(t, r, 0)
 		s.move(0, 10, unknown, running)
-		s.stop(0, 10, running, waiting, "network", reading())
+		s.stop(0, 10, running, waiting, "network", s.reading())
 		s.pass(50 * ms)
 		s.end()
 
@@ -184,7 +183,7 @@ func TestAWaitAcrossTwoTraces(t *testing.T) {
 func TestWhereAWokenGoroutineRuns(t *testing.T) {
 	for _, c := range []struct {
 		name         string
-		waker, runOn traceevent.ProcID
+		waker, runOn trace.ProcID
 		overtaken    bool
 		want         Affinity
 	}{
@@ -198,7 +197,7 @@ func TestWhereAWokenGoroutineRuns(t *testing.T) {
 		s.move(0, 10, unknown, runnable)
 		s.move(0, 12, unknown, runnable)
 		s.move(0, 10, runnable, running)
-		s.stop(0, 10, running, waiting, "chan receive", receiving())
+		s.stop(0, 10, running, waiting, "chan receive", s.receiving())
 		s.move(c.waker, 11, unknown, running)
 		s.wake(c.waker, 11, 10)
 		s.move(c.waker, 11, running, absent)
@@ -218,7 +217,7 @@ func TestSystemCalls(t *testing.T) {
 	s := newScript(t, NewReader(), 0)
 	s.move(0, 10, unknown, runnable)
 	s.move(0, 10, runnable, running)
-	write := stackOf("syscall.write", "app.log")
+	write := s.stackOf("syscall.write", "app.log")
 	s.stop(0, 10, running, inCall, "", write)
 	s.pass(time.Microsecond)
 	s.move(0, 10, inCall, running)
@@ -237,12 +236,12 @@ func TestAStartThatFindsNoWorkIsWasted(t *testing.T) {
 	s := newScript(t, NewReader(), 0)
 	s.move(0, 10, unknown, runnable)
 	for _, useful := range []bool{false, true, false} {
-		s.emit(0, nobody, traceevent.Event{Kind: traceevent.ProcStart})
+		s.emit(0, nobody, event{Kind: procStart})
 		if useful {
 			s.move(0, 10, runnable, running)
 			s.move(0, 10, running, absent)
 		}
-		s.emit(0, nobody, traceevent.Event{Kind: traceevent.ProcStop})
+		s.emit(0, nobody, event{Kind: procStop})
 	}
 	got := s.end().Occupancy
 	equal(t, "starts and wasted starts", [2]int64{got.ProcStarts, got.WastedStarts}, [2]int64{3, 2})
@@ -251,8 +250,8 @@ func TestAStartThatFindsNoWorkIsWasted(t *testing.T) {
 func TestStartedAgainstAlive(t *testing.T) {
 	s := newScript(t, NewReader(), 0)
 	s.move(0, 10, unknown, running)
-	id := traceevent.GoID(100)
-	for _, burst := range []traceevent.GoID{3, 700, 5} {
+	id := trace.GoID(100)
+	for _, burst := range []trace.GoID{3, 700, 5} {
 		for g := range burst {
 			s.create(10, id+g, "app.task")
 		}
@@ -262,8 +261,8 @@ func TestStartedAgainstAlive(t *testing.T) {
 			id++
 		}
 	}
-	s.stop(0, 11, unknown, waiting, "", receiving())
-	s.stop(0, 2, unknown, waiting, "", stackOf("runtime.bgsweep"))
+	s.stop(0, 11, unknown, waiting, "", s.receiving())
+	s.stop(0, 2, unknown, waiting, "", s.stackOf("runtime.bgsweep"))
 	heads := s.end().Heads
 	equal(t, "started, peak and left", [3]int64{heads.Started, heads.Peak(), heads.Left()}, [3]int64{708, 702, 2})
 }

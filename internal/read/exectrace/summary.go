@@ -19,8 +19,6 @@ type Stack struct {
 	Frames callstack.Stack
 	// Class holds the operation and its caller, as goruntime.Locate finds them.
 	goruntime.Class
-
-	serial uint32
 }
 
 // A Family is the goroutines that one go statement starts. Those that were
@@ -38,7 +36,6 @@ type Family struct {
 
 	wrapped bool // Entry is still the wrapper that WaitGroup.Go starts
 	capture bool // the tracer's or the profiler's
-	serial  uint32
 }
 
 // A Kind is the way a goroutine became runnable.

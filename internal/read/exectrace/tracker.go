@@ -3,33 +3,30 @@ package exectrace
 import (
 	"time"
 
+	"golang.org/x/exp/trace"
+
 	"github.com/schedtax/schedtax/internal/goruntime"
-	"github.com/schedtax/schedtax/internal/read/idtable"
-	"github.com/schedtax/schedtax/internal/read/traceevent"
 )
 
-const mainGoroutine traceevent.GoID = 1
+const mainGoroutine trace.GoID = 1
 
 // A tracker follows goroutines and Ps through one trace.
 type tracker struct {
 	reader  *Reader
 	summary *Summary
-	first   traceevent.Time
-	now     traceevent.Time
+	first   trace.Time
+	now     trace.Time
 
-	edges  [cacheSlots]cachedEdge
-	spawns [cacheSlots]spawn
-
-	goroutines *idtable.Table[goroutine]
+	goroutines map[trace.GoID]*goroutine
 	procs      []proc
-	lastOn     map[traceevent.ThreadID]traceevent.GoID
+	lastOn     map[trace.ThreadID]trace.GoID
 	// latest is the edge that most recently gave an idle P a reason to start.
 	latest *Stats
 	// unplaced holds the wake-ups of goroutines whose wait began before the trace.
 	unplaced []*unplaced
 
 	// parked and carried are the waits and the stall that the previous trace ended in.
-	parked   map[traceevent.GoID]*Stack
+	parked   map[trace.GoID]*Stack
 	carried  time.Duration
 	timeline timeline
 }
@@ -45,27 +42,27 @@ func newTracker(r *Reader) *tracker {
 		reader:     r,
 		summary:    &Summary{Edges: map[Edge]*Stats{}, Families: map[*Family]*Census{}, Partial: map[Edge]Waiting{}},
 		timeline:   timeline{sliceLength: finestSlice},
-		goroutines: &r.goroutines,
-		lastOn:     map[traceevent.ThreadID]traceevent.GoID{},
+		goroutines: map[trace.GoID]*goroutine{},
+		lastOn:     map[trace.ThreadID]trace.GoID{},
 	}
 }
 
-func (t *tracker) observe(event *traceevent.Event) {
+func (t *tracker) observe(e *event) {
 	t.summary.Events++
-	if event.Kind == traceevent.Boundary {
+	if e.Kind == boundary {
 		return
 	}
-	if t.now = event.Time; t.first == 0 {
+	if t.now = e.Time; t.first == 0 {
 		t.first = t.now
 		t.resumeSeam()
 	}
-	switch event.Kind {
-	case traceevent.Transition:
-		t.goroutineChanged(event)
-	case traceevent.ProcStart, traceevent.ProcStop:
-		t.procChanged(event)
-	case traceevent.MaxProcs:
-		t.summary.GOMAXPROCS = int(min(max(event.Subject, 0), maxProcs))
+	switch e.Kind {
+	case transition:
+		t.goroutineChanged(e)
+	case procStart, procStop:
+		t.procChanged(e)
+	case procsSet:
+		t.summary.GOMAXPROCS = int(min(max(e.Subject, 0), maxProcs))
 	}
 }
 
@@ -78,6 +75,13 @@ func (t *tracker) stats(edge Edge) *Stats {
 	return s
 }
 
+// count records one event on an edge.
+func (t *tracker) count(edge Edge) *Stats {
+	s := t.stats(edge)
+	s.Count++
+	return s
+}
+
 func (t *tracker) census(f *Family) *Census {
 	c := t.summary.Families[f]
 	if c == nil {
@@ -87,9 +91,9 @@ func (t *tracker) census(f *Family) *Census {
 	return c
 }
 
-func (t *tracker) admit(id traceevent.GoID, born bool) *goroutine {
-	g := t.goroutines.Add(id)
-	g.id, g.thread, g.proc = id, traceevent.None, traceevent.None
+func (t *tracker) admit(id trace.GoID, born bool) *goroutine {
+	g := &goroutine{id: id, thread: trace.NoThread, proc: trace.NoProc}
+	t.goroutines[id] = g
 	if !born {
 		g.family = t.reader.known[id]
 	}
@@ -119,8 +123,8 @@ func (t *tracker) finish() *Summary {
 	}
 	t.timeline.advance(t.now.Sub(t.first), t.summary.GOMAXPROCS)
 	t.finishWaits()
-	t.reader.known = make(map[traceevent.GoID]*Family, t.goroutines.Len())
-	for g := range t.goroutines.All() {
+	t.reader.known = make(map[trace.GoID]*Family, len(t.goroutines))
+	for _, g := range t.goroutines {
 		t.countLast(g, g.gone)
 		if g.family != nil && !g.gone {
 			t.reader.known[g.id] = g.family

@@ -3,8 +3,9 @@ package exectrace
 import (
 	"time"
 
+	"golang.org/x/exp/trace"
+
 	"github.com/schedtax/schedtax/internal/goruntime"
-	"github.com/schedtax/schedtax/internal/read/traceevent"
 )
 
 // A trace that begins this soon after the last one ended is taken to continue it.
@@ -29,9 +30,9 @@ func (w *Waiting) Add(other Waiting) {
 // A seam is what one trace leaves to the next. A slow server's answer can take
 // several traces to come, and the last of them does not say where it was awaited.
 type seam struct {
-	end     traceevent.Time
+	end     trace.Time
 	stalled time.Duration
-	parked  map[traceevent.GoID]*Stack
+	parked  map[trace.GoID]*Stack
 }
 
 // resumeSeam takes over from the previous trace, if this one follows at once.
@@ -74,7 +75,7 @@ func (t *tracker) addPartial(edge Edge, wait Waiting) {
 
 // parkedOp names a wait by its stack, since a restated state has no reason.
 func parkedOp(g *goroutine) goruntime.Op {
-	if g.state == traceevent.Syscall {
+	if g.state == trace.GoSyscall {
 		return goruntime.Syscall
 	}
 	if op := g.parkedAt.Op; op != goruntime.NoOp {
@@ -85,17 +86,17 @@ func parkedOp(g *goroutine) goruntime.Op {
 
 // finishWaits records the waits that the trace's end cuts short.
 func (t *tracker) finishWaits() {
-	left := seam{end: t.now, stalled: t.timeline.stalled + t.carried, parked: map[traceevent.GoID]*Stack{}}
-	for g := range t.goroutines.All() {
+	left := seam{end: t.now, stalled: t.timeline.stalled + t.carried, parked: map[trace.GoID]*Stack{}}
+	for _, g := range t.goroutines {
 		edge := Edge{Kind: Woken, Op: g.waitOp, At: g.waitAt, Family: g.family}
 		switch {
-		case g.state != traceevent.Waiting && g.state != traceevent.Syscall:
+		case g.state != trace.GoWaiting && g.state != trace.GoSyscall:
 			continue
 		case g.parkedAt != nil:
 			edge.Op, edge.At = parkedOp(g), g.parkedAt
-		case g.state == traceevent.Syscall && g.syscall != nil:
+		case g.state == trace.GoSyscall && g.syscall != nil:
 			edge.Op, edge.At = goruntime.Syscall, g.syscallAt
-		case g.state == traceevent.Syscall:
+		case g.state == trace.GoSyscall:
 			continue
 		}
 		if edge.At != nil {

@@ -1,0 +1,126 @@
+package exectrace
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"golang.org/x/exp/trace"
+
+	"github.com/schedtax/schedtax/internal/callstack"
+)
+
+// The library holds each generation of a trace, about a second of it, in memory.
+// A trace from before Go 1.22 is one generation, and takes 14 times its size.
+const maxGeneration = 512 << 20
+
+var errTooDense = errors.New("one second of the trace is over 512 MiB, which is the limit; trace a smaller process, or under less load")
+
+// An eventKind says which of an event's fields are set.
+type eventKind uint8
+
+const (
+	// timePassed tells nothing about the scheduler but the time.
+	timePassed eventKind = iota
+	// boundary comes before each generation, and after the last.
+	boundary
+	// transition is a goroutine's change of state. It only restates the state
+	// if From equals To or is undetermined.
+	transition
+	// procStart is a thread taking an idle P, and procStop a P becoming idle.
+	procStart
+	procStop
+	// procsSet tells GOMAXPROCS.
+	procsSet
+)
+
+// An event is what the library's getters, which are slow, say of one step of a trace.
+type event struct {
+	Kind     eventKind
+	From, To trace.GoState
+	Time     trace.Time
+	// Thread, Proc, Actor and At say who acted, and where: in a wake-up, the waker.
+	Thread trace.ThreadID
+	Proc   trace.ProcID
+	Actor  trace.GoID
+	At     *Stack
+	// Subject is the goroutine or the P that changed, or the value of GOMAXPROCS.
+	Subject int64
+	// Own is the subject's stack, and Reason why it stopped running.
+	Own    *Stack
+	Reason string
+}
+
+// eachEvent gives observe each event, which is valid until it returns, and stops
+// at its error. A cut trace gives its whole generations, and then an error.
+func (r *Reader) eachEvent(in io.Reader, observe func(*event) error) (err error) {
+	generation := &io.LimitedReader{R: in, N: maxGeneration}
+	defer func() {
+		if cause := recover(); cause != nil { // the library's getters panic on corrupt input
+			err = fmt.Errorf("corrupt data: %v", cause)
+		} else if generation.N == 0 {
+			err = errTooDense
+		}
+		clear(r.interned)
+	}()
+	events, err := trace.NewReader(generation)
+	if err != nil {
+		return err
+	}
+	var e event
+	for {
+		raw, err := events.ReadEvent()
+		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a cut trace
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if r.convert(&raw, &e); e.Kind == boundary && generation.N > 0 {
+			generation.N = maxGeneration
+			clear(r.interned) // every key keeps its generation's tables alive
+		}
+		if err := observe(&e); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *Reader) convert(raw *trace.Event, e *event) {
+	*e = event{Time: raw.Time(), Thread: raw.Thread(), Proc: raw.Proc(), Actor: raw.Goroutine()}
+	switch raw.Kind() {
+	case trace.EventSync:
+		e.Kind = boundary
+	case trace.EventMetric:
+		if m := raw.Metric(); m.Name == "/sched/gomaxprocs:threads" {
+			e.Kind, e.Subject = procsSet, int64(m.Value.Uint64())
+		}
+	case trace.EventStateTransition:
+		change := raw.StateTransition()
+		if change.Resource.Kind == trace.ResourceGoroutine {
+			e.From, e.To = change.Goroutine()
+			e.Kind, e.Subject, e.Reason = transition, int64(change.Resource.Goroutine()), change.Reason
+			e.At, e.Own = r.stack(raw.Stack()), r.stack(change.Stack)
+		} else if from, to := change.Proc(); from == trace.ProcIdle && to == trace.ProcRunning {
+			e.Kind, e.Subject = procStart, int64(change.Resource.Proc())
+		} else if from == trace.ProcRunning && to == trace.ProcIdle {
+			e.Kind, e.Subject = procStop, int64(change.Resource.Proc())
+		}
+	}
+}
+
+// stack interns a generation's stack, once.
+func (r *Reader) stack(raw trace.Stack) *Stack {
+	if raw == trace.NoStack {
+		return nil
+	}
+	stack, known := r.interned[raw]
+	if !known {
+		var frames callstack.Stack
+		for f := range raw.Frames() {
+			frames = append(frames, callstack.Frame{Func: callstack.Canonical(f.Func), File: f.File, Line: int(f.Line)})
+		}
+		stack = r.intern(frames)
+		r.interned[raw] = stack
+	}
+	return stack
+}
