@@ -13,13 +13,18 @@ package queue
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 )
 
-// ErrClosed is returned by [Queue.Send] after [Queue.Close].
-var ErrClosed = errors.New("queue: closed")
+var (
+	// ErrClosed is returned by a send after [Queue.Close], and by
+	// [Queue.RecvContext] once the closed queue is empty.
+	ErrClosed = errors.New("queue: closed")
+
+	// ErrFull is returned by [Queue.TrySend] where Send would block.
+	ErrFull = errors.New("queue: full")
+)
 
 // A Queue passes items from senders to receivers, first in, first out. Create
 // one with [New]; the zero value is not usable.
@@ -31,25 +36,32 @@ type Queue[T any] struct {
 	// One lock and one buffer serve all senders. A ring for each sender needs a
 	// handle that loses items when two goroutines share it, and gives up the
 	// order between senders that a channel keeps.
-	mu       sync.Mutex
-	back     []T   // the buffer that senders fill
-	refusal  error // what Send returns; nil while the queue is open
-	parked   int   // receivers waiting on notEmpty that nobody has signalled
-	napping  bool  // a receiver waits on alarm
-	capacity int
-	ctx      context.Context // nil if it can never be cancelled
+	mu        sync.Mutex
+	back      []T   // the buffer that senders fill
+	refusal   error // what Send returns; nil while the queue is open
+	capacity  int
+	ctx       context.Context // nil if it can never be cancelled
+	receivers line[T]         // waiting for an item
+	napping   bool            // a receiver waits on alarm
 
-	front    batch[T] // items older than those in back, not yet received
-	spare    []T      // an empty buffer, to become the next back
-	err      error    // what Err returns
-	flowing  bool     // items were taken since the last nap
-	round    uint64   // how often back was taken while the queue was open
-	notEmpty sync.Cond
-	taken    sync.Cond // blocked senders wait for the next round
-	release  func()    // detaches the queue from its context
+	senders  line[T]    // waiting for back, which is full, to be taken
+	unused   line[T]    // waiters kept for reuse, so that waiting allocates nothing
+	returned []batch[T] // given back by loops; oldest first, and all newer than front
+	spare    []T        // an empty buffer, to become the next back
+	round    uint64     // how often back was taken
+	flowing  bool       // items were taken since the last nap
+	err      error      // what Err returns
 
-	delay time.Duration
-	alarm chan struct{} // cuts a nap short
+	unwatch func() bool // detaches the queue from ctx
+	delay   time.Duration
+	alarm   chan struct{} // cuts a nap short
+
+	// front has a lock and a cache line of its own, so that Recv does not get in
+	// the senders' way. Adding to front takes mu first, and then frontMu.
+	_       [64]byte
+	frontMu sync.Mutex
+	front   batch[T] // the oldest items
+	_       [64]byte
 }
 
 // An Option changes how a queue made by [New] behaves.
@@ -80,7 +92,10 @@ func MaxDelay(d time.Duration) Option {
 // panics if capacity is less than 1.
 //
 // Cancelling ctx closes the queue as if by CloseWithError(context.Cause(ctx)).
-// To release what ties it to ctx, close the queue or cancel ctx.
+// That holds as soon as ctx.Done() is closed, so a sender that sees it and calls
+// Close does not make a cut stream look whole. A sender that stops for any
+// other context, even a parent of ctx, must say so with CloseWithError.
+// To release what ties the queue to ctx, close the queue or cancel ctx.
 func New[T any](ctx context.Context, capacity int, opts ...Option) *Queue[T] {
 	if capacity < 1 {
 		panic("queue: capacity must be at least 1")
@@ -89,104 +104,17 @@ func New[T any](ctx context.Context, capacity int, opts ...Option) *Queue[T] {
 	for _, opt := range opts {
 		opt(&o)
 	}
-	q := &Queue[T]{capacity: capacity, delay: o.delay, release: func() {}}
-	q.notEmpty.L = &q.mu
-	q.taken.L = &q.mu
+	q := &Queue[T]{capacity: capacity, delay: o.delay}
+	if ctx.Done() != nil {
+		q.ctx = ctx
+	}
 	if q.delay > 0 {
 		q.alarm = make(chan struct{}, 1)
 	}
-	if ctx.Done() != nil {
-		q.watch(ctx)
-	}
-	return q
-}
-
-// watch arranges for the queue to close when parent is cancelled.
-func (q *Queue[T]) watch(parent context.Context) {
 	q.mu.Lock() // the callback may run at once
 	defer q.mu.Unlock()
-	// A child's Err is one load, however many values wrap the parent.
-	ctx, cancel := context.WithCancel(parent)
-	stop := context.AfterFunc(ctx, func() { q.CloseWithError(context.Cause(ctx)) })
-	q.ctx = ctx
-	q.release = func() {
-		stop()
-		cancel()
-	}
-}
-
-// Send adds v to the queue. If the queue is full, it blocks until a receiver
-// takes the next batch, which is no later than a channel of the same capacity
-// would have room. Blocked senders keep their places in line.
-//
-// A nil result means that v was accepted. Once the queue is closed, Send
-// accepts nothing, does not panic, and returns [ErrClosed], the error given to
-// [Queue.CloseWithError], or the cause of the context's cancellation.
-func (q *Queue[T]) Send(v T) error {
-	if !q.mu.TryLock() {
-		q.lockAfterBackoff()
-	}
-	if len(q.back) >= q.capacity || q.refusal != nil || q.cancelled() {
-		return q.sendSlowAndUnlock(v)
-	}
-	q.back = append(q.back, v)
-	if q.parked > 0 || q.napping {
-		q.unlockAndWake()
-		return nil
-	}
-	q.mu.Unlock()
-	return nil
-}
-
-// lockAfterBackoff leaves the lock alone for a microsecond or so before each new
-// attempt. Senders on different cores then take turns in runs of items, where
-// Lock alone would have them drag its cache line to and fro for every item.
-func (q *Queue[T]) lockAfterBackoff() {
-	// Counted, not timed: the clock stands still under testing/synctest.
-	for spins := 2000; spins <= 8000; spins *= 2 {
-		for range spins { // the empty loop is the pause
-		}
-		if q.mu.TryLock() {
-			return
-		}
-	}
-	q.mu.Lock()
-}
-
-// sendSlowAndUnlock is Send for a queue that is full, closed or cancelled.
-//
-// A blocked sender's item joins the buffer at once, beyond its capacity, and is
-// accepted when a receiver takes the buffer. Were senders to wait for room and
-// try again, a fast one could starve the others.
-func (q *Queue[T]) sendSlowAndUnlock(v T) error {
-	q.mustBeMade()
-	defer q.mu.Unlock()
-	q.noticeCancel()
-	if q.refusal != nil {
-		return q.refusal
-	}
-	q.back = append(q.back, v)
-	for round := q.round; q.round == round; q.taken.Wait() {
-		if q.refusal != nil {
-			return q.refusal // close has removed the item
-		}
-	}
-	return nil
-}
-
-// unlockAndWake tells a waiting receiver about a new item. It signals outside
-// the lock because waking a thread is a system call.
-func (q *Queue[T]) unlockAndWake() {
-	if q.parked > 0 {
-		q.parked--
-		q.mu.Unlock()
-		q.notEmpty.Signal()
-		return
-	}
-	if len(q.back) >= q.capacity/2 {
-		q.endNap()
-	}
-	q.mu.Unlock()
+	q.unwatch = context.AfterFunc(ctx, func() { q.CloseWithError(context.Cause(ctx)) })
+	return q
 }
 
 // Close stops the queue from accepting items and releases blocked senders.
@@ -220,7 +148,13 @@ func (q *Queue[T]) Err() error {
 func (q *Queue[T]) Len() int {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return len(q.front.rest()) + min(len(q.back), q.capacity)
+	q.frontMu.Lock()
+	defer q.frontMu.Unlock()
+	n := len(q.front.rest()) + len(q.back)
+	for _, b := range q.returned {
+		n += len(b.rest())
+	}
+	return n
 }
 
 func (q *Queue[T]) close(err error) {
@@ -231,18 +165,18 @@ func (q *Queue[T]) close(err error) {
 	if err == nil {
 		q.refusal = ErrClosed
 	}
-	q.release()
-	if len(q.back) > q.capacity {
-		q.back = slices.Delete(q.back, q.capacity, len(q.back)) // blocked senders' items
-	}
-	q.taken.Broadcast()
-	q.wakeReceivers()
+	q.unwatch()
+	q.senders.wakeAll()
+	q.receivers.wakeAll()
+	q.endNap()
 }
 
+// cancelled asks the caller's own context. A child of it would be quicker to ask
+// when many values wrap it, but is cancelled later.
 func (q *Queue[T]) cancelled() bool { return q.ctx != nil && q.ctx.Err() != nil }
 
 // noticeCancel closes the queue if its context is cancelled. The callback set
-// by watch does so too, but later than a caller of cancel would expect.
+// by New does so too, but later than a caller of cancel would expect.
 func (q *Queue[T]) noticeCancel() {
 	if q.refusal == nil && q.cancelled() {
 		q.close(context.Cause(q.ctx))

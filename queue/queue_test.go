@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"runtime"
 	"slices"
 	"strings"
@@ -122,6 +123,35 @@ func TestEachItemWakesAWorker(t *testing.T) {
 		synctest.Wait()
 		wantRest(t, q)
 	})
+}
+
+func TestItemOfABlockedSenderWakesAWorkerToo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q := queue.New[int](t.Context(), 1)
+		go q.Recv()
+		go q.Recv()
+		synctest.Wait()
+		send(t, q, 1, 2)
+		synctest.Wait()
+		wantRest(t, q)
+	})
+}
+
+func TestLoopsGiveItemsBackInOrder(t *testing.T) {
+	for _, order := range [][]int{{0, 1, 2}, {0, 2, 1}, {2, 0, 1}, {2, 1, 0}} {
+		q := queue.New[int](t.Context(), 8)
+		var stops []func()
+		for first := 1; first < 10; first += 3 {
+			send(t, q, first, first+1, first+2)
+			next, stop := iter.Pull(q.All())
+			next()
+			stops = append(stops, stop)
+		}
+		for _, i := range order {
+			stops[i]()
+		}
+		wantRest(t, q, 2, 3, 5, 6, 8, 9)
+	}
 }
 
 func TestCancelAloneReleasesAReceiver(t *testing.T) {
