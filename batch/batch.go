@@ -7,16 +7,16 @@ package batch
 
 import (
 	"cmp"
+	"container/list"
 	"context"
 	"errors"
 	"sync"
 	"time"
 )
 
-// ErrClosed is returned by [Batcher.Add] after [Batcher.Close].
+// ErrClosed is returned by [Batcher.Add] after [Batcher.Close] or
+// [Batcher.Shutdown].
 var ErrClosed = errors.New("batch: closed")
-
-var errGoexit = errors.New("batch: the flush function did not return")
 
 // Limits say when a [Batcher] flushes. A zero field takes its default.
 type Limits struct {
@@ -47,10 +47,11 @@ type Batcher[T any] struct {
 	mu       sync.Mutex
 	open     *pending[T] // the batch being filled; nil if no item waits
 	inFlight map[*Receipt]struct{}
-	lastSize int           // of the previous batch, as a guess at the next
-	closed   chan struct{} // closed by Close
-	closing  bool
+	blocked  list.List // of *adder[T], oldest first; empty unless open is full
+	lastSize int       // of the previous batch, as a guess at the next
+	closed   bool
 	firstErr error
+	panicked bool // firstErr holds a PanicError
 	flushers sync.WaitGroup
 }
 
@@ -60,7 +61,14 @@ type pending[T any] struct {
 	receipt *Receipt
 	timer   *time.Timer
 	due     bool
-	started chan struct{} // closed when its flush begins
+}
+
+// An adder is a call of Add that waits for room.
+type adder[T any] struct {
+	ctx     context.Context
+	item    T
+	receipt *Receipt      // set if the item is accepted
+	served  chan struct{} // closed once it is accepted or refused
 }
 
 // New returns a Batcher that writes with flush. It panics if flush is nil or a
@@ -69,8 +77,10 @@ type pending[T any] struct {
 // flush runs on a goroutine of its own. It gets a slice that is never empty and
 // that it may keep. A failed batch is not retried, and later ones still run, so
 // put retries and deadlines inside flush. It must not call the Batcher's
-// methods, which may be waiting for it. A panic in flush ends the program, as
-// on any goroutine.
+// methods, which may be waiting for it.
+//
+// A panic in flush ends the program, as on any goroutine, unless flush is
+// wrapped in [Recover]. [runtime.Goexit] fails the batch with a [*PanicError].
 func New[T any](flush func(items []T) error, limits Limits) *Batcher[T] {
 	if flush == nil {
 		panic("batch: the flush function must not be nil")
@@ -86,30 +96,49 @@ func New[T any](flush func(items []T) error, limits Limits) *Batcher[T] {
 			InFlight: cmp.Or(limits.InFlight, 1),
 		},
 		inFlight: make(map[*Receipt]struct{}),
-		closed:   make(chan struct{}),
 	}
 }
 
 // Add puts item in the current batch and returns that batch's receipt, which
 // the caller may wait on or ignore. It blocks only while the batch is full and
-// InFlight flushes are running.
+// InFlight flushes are running. Blocked calls are served in the order they came.
 //
 // An error means that item was not accepted: it is [ErrClosed], or the cause of
 // ctx's cancellation. Once item is accepted, ctx has no effect on it.
 func (b *Batcher[T]) Add(ctx context.Context, item T) (*Receipt, error) {
-	if err := b.lockWithRoom(ctx); err != nil {
-		return nil, err
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
 	}
-	defer b.mu.Unlock()
-	if b.open == nil {
-		b.openBatch()
+	b.lock()
+	if b.closed {
+		b.mu.Unlock()
+		return nil, ErrClosed
 	}
-	p := b.open
-	p.items = append(p.items, item)
-	if len(p.items) == b.limits.Size {
-		b.flushSoon()
+	if b.full() {
+		return b.unlockAndWait(ctx, item)
 	}
-	return p.receipt, nil
+	receipt := b.put(item)
+	b.mu.Unlock()
+	return receipt, nil
+}
+
+// unlockAndWait joins the line of blocked calls. Whoever makes room adds their
+// items for them, so each wakes just once and none can be overtaken.
+func (b *Batcher[T]) unlockAndWait(ctx context.Context, item T) (*Receipt, error) {
+	a := &adder[T]{ctx: ctx, item: item, served: make(chan struct{})}
+	place := b.blocked.PushBack(a)
+	b.mu.Unlock()
+	select {
+	case <-a.served:
+	case <-ctx.Done():
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.blocked.Remove(place) // unless it was served just in time
+	}
+	if a.receipt == nil {
+		return nil, cmp.Or(context.Cause(ctx), ErrClosed)
+	}
+	return a.receipt, nil
 }
 
 // Flush makes the current batch due now, and waits for it and for the flushes
@@ -130,15 +159,22 @@ func (b *Batcher[T]) Flush(ctx context.Context) error {
 // Close refuses further items, releases blocked calls of Add, flushes what was
 // accepted and waits for every flush to return. It returns the first error of
 // any flush in the Batcher's life, so that a failure is seen even if nobody
-// waited on a receipt. Calling it again returns the same.
-func (b *Batcher[T]) Close() error {
+// waited on a receipt. The first [*PanicError] is joined to an earlier error.
+// Calling Close again returns the same.
+func (b *Batcher[T]) Close() error { return b.Shutdown(context.Background()) }
+
+// Shutdown is like [Batcher.Close], but stops waiting when ctx is cancelled, and
+// then returns the cause. The Batcher is closed all the same, and the flushes
+// carry on: their receipts, or a later Close or Shutdown, tell how they ended.
+func (b *Batcher[T]) Shutdown(ctx context.Context) error {
 	b.lock()
-	if !b.closing {
-		b.closing = true
-		close(b.closed)
-		b.flushSoon()
+	b.closed = true
+	b.serveBlockedAndUnlock()
+	for _, r := range b.flushAll() {
+		if !r.ended(ctx) {
+			return context.Cause(ctx)
+		}
 	}
-	b.mu.Unlock()
 	b.flushers.Wait()
 	return b.firstErr
 }
@@ -148,93 +184,4 @@ func (b *Batcher[T]) lock() {
 		panic("batch: Batcher must be created with New")
 	}
 	b.mu.Lock()
-}
-
-// lockWithRoom waits until an item fits. It holds the lock if it returns nil.
-func (b *Batcher[T]) lockWithRoom(ctx context.Context) error {
-	for ctx.Err() == nil {
-		b.lock()
-		if b.closing {
-			b.mu.Unlock()
-			return ErrClosed
-		}
-		p := b.open
-		if p == nil || len(p.items) < b.limits.Size {
-			return nil
-		}
-		b.mu.Unlock()
-		select {
-		case <-p.started:
-		case <-b.closed:
-		case <-ctx.Done():
-		}
-	}
-	return context.Cause(ctx)
-}
-
-func (b *Batcher[T]) openBatch() {
-	p := &pending[T]{
-		items:   make([]T, 0, b.lastSize),
-		receipt: &Receipt{done: make(chan struct{})},
-		started: make(chan struct{}),
-	}
-	p.timer = time.AfterFunc(b.limits.Age, func() {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		if b.open == p {
-			b.flushSoon()
-		}
-	})
-	b.open = p
-}
-
-// flushAll makes the open batch due and returns every unfinished receipt.
-func (b *Batcher[T]) flushAll() []*Receipt {
-	b.lock()
-	defer b.mu.Unlock()
-	var receipts []*Receipt
-	for r := range b.inFlight {
-		receipts = append(receipts, r)
-	}
-	if b.open != nil {
-		receipts = append(receipts, b.open.receipt)
-	}
-	b.flushSoon()
-	return receipts
-}
-
-// flushSoon starts the open batch's flush, or marks it to start in its turn.
-func (b *Batcher[T]) flushSoon() {
-	p := b.open
-	if p == nil {
-		return
-	}
-	p.due = true
-	p.timer.Stop()
-	if len(b.inFlight) == b.limits.InFlight {
-		return
-	}
-	b.open, b.lastSize = nil, len(p.items)
-	b.inFlight[p.receipt] = struct{}{}
-	close(p.started)
-	b.flushers.Go(func() {
-		err := errGoexit
-		defer func() { b.settle(p.receipt, err) }()
-		err = b.flush(p.items)
-	})
-}
-
-// settle records the outcome of a flush and gives its turn to the next batch.
-func (b *Batcher[T]) settle(r *Receipt, err error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.firstErr == nil {
-		b.firstErr = err
-	}
-	r.err = err
-	close(r.done)
-	delete(b.inFlight, r)
-	if b.open != nil && b.open.due {
-		b.flushSoon()
-	}
 }

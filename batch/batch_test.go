@@ -144,6 +144,7 @@ func TestGoexitInFlushIsAnError(t *testing.T) {
 	b := batch.New(func([]int) error { runtime.Goexit(); return nil }, batch.Limits{})
 	add(t, b, 1)
 	wantError(t, b.Close(), "batch: the flush function did not return")
+	wantPanicError(t, b.Close(), nil)
 }
 
 func TestMisusePanics(t *testing.T) {
