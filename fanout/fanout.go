@@ -11,22 +11,30 @@
 package fanout
 
 import (
+	"container/list"
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 )
 
-// ErrClosed is returned by [Fanout.Send] after [Fanout.Close].
-var ErrClosed = errors.New("fanout: closed")
+var (
+	// ErrClosed is returned by a send after [Fanout.Close].
+	ErrClosed = errors.New("fanout: closed")
+
+	// ErrFull is returned by [Fanout.TrySend] where Send would block.
+	ErrFull = errors.New("fanout: full")
+)
 
 // A Fanout passes each message to every handler, in the same order for all.
 // Create one with [New]; the zero value is not usable.
 //
 // Its methods may be called from many goroutines at once. A handler may call
-// Done and Progress, but not Send, Wait or Close, which may be waiting for it.
+// Done, Progress and TrySend, but not the others, which may be waiting for it.
 type Fanout[T any] struct {
+	// Only ctx says whether the Fanout is cancelled. Its child callCtx learns of
+	// that later, perhaps after a handler that watches ctx has already failed.
 	ctx     context.Context
+	callCtx context.Context // given to the handlers; Close cancels it
 	cancel  context.CancelFunc
 	unwatch func() bool
 	lanes   []*lane[T]
@@ -34,10 +42,11 @@ type Fanout[T any] struct {
 
 	_ padding
 
-	mu     sync.Mutex
-	sent   uint64
-	closed bool
-	moved  sync.Cond // a lane passed its mark, or a waiter has cause to give up
+	mu      sync.Mutex
+	sent    uint64
+	closed  bool
+	senders list.List // of *sender[T], oldest first
+	waiters waiters
 }
 
 // New starts a goroutine for each handler; [Fanout.Close] ends them. It panics
@@ -48,6 +57,9 @@ type Fanout[T any] struct {
 // does one whose call fails after the cancellation, so a source that commits
 // by [Fanout.Done] will deliver them again. To finish the backlogs instead,
 // call Close and leave ctx alone.
+//
+// A handler may watch ctx or the context that it is passed. If it gives up for
+// any other context, even a parent of ctx, that may be an ordinary failure.
 func New[T any](ctx context.Context, handlers ...Handler[T]) *Fanout[T] {
 	if len(handlers) == 0 {
 		panic("fanout: at least one handler is needed")
@@ -55,56 +67,16 @@ func New[T any](ctx context.Context, handlers ...Handler[T]) *Fanout[T] {
 	for _, h := range handlers {
 		h.mustBeValid()
 	}
-	f := &Fanout[T]{}
-	f.moved.L = &f.mu
-	f.ctx, f.cancel = context.WithCancel(ctx)
+	f := &Fanout[T]{ctx: ctx}
+	f.callCtx, f.cancel = context.WithCancel(ctx)
 	for _, h := range handlers {
 		f.lanes = append(f.lanes, newLane(f, h))
 	}
 	f.unwatch = context.AfterFunc(f.ctx, f.wakeAll)
 	for _, l := range f.lanes {
-		f.workers.Go(l.run)
+		f.workers.Go(func() { l.run(false) })
 	}
 	return f
-}
-
-// Send gives msg to the handlers and returns its number: 1 for the first
-// message accepted, 2 for the next, and so on. It does not wait for them to
-// handle it, but blocks while one with the [Block] policy has a full backlog.
-//
-// On an error no handler gets msg. The error is [ErrClosed], or the cause of
-// the context's cancellation.
-func (f *Fanout[T]) Send(msg T) (uint64, error) {
-	f.lock()
-	defer f.mu.Unlock()
-	for {
-		if f.closed {
-			return 0, ErrClosed
-		}
-		if f.ctx.Err() != nil {
-			return 0, context.Cause(f.ctx)
-		}
-		if f.hasRoom() {
-			break
-		}
-		f.moved.Wait()
-	}
-	f.sent++
-	for _, l := range f.lanes {
-		l.offer(f.sent, msg)
-	}
-	return f.sent, nil
-}
-
-// hasRoom reports whether every blocking lane can take a message. If not, a
-// broadcast on moved will follow.
-func (f *Fanout[T]) hasRoom() bool {
-	for _, l := range f.lanes {
-		if l.WhenFull == Block && l.full() && !l.reached(l.tail-uint64(l.Backlog/2)) {
-			return false
-		}
-	}
-	return true
 }
 
 // Done returns the highest number n such that every handler has finished with
@@ -122,29 +94,6 @@ func (f *Fanout[T]) done() uint64 {
 		done = min(done, l.done())
 	}
 	return done
-}
-
-// Wait blocks until [Fanout.Done] has reached n, a number returned by Send. It
-// returns the cause if ctx or the Fanout's context is cancelled first, and an
-// error at once if message n has not been sent.
-func (f *Fanout[T]) Wait(ctx context.Context, n uint64) error {
-	f.lock()
-	defer f.mu.Unlock()
-	if n > f.sent {
-		return fmt.Errorf("fanout: cannot wait for message %d: only %d sent", n, f.sent)
-	}
-	defer context.AfterFunc(ctx, f.wakeAll)()
-	for _, l := range f.lanes {
-		for target := l.countThrough(n); !l.reached(target); f.moved.Wait() {
-			if ctx.Err() != nil {
-				return context.Cause(ctx)
-			}
-			if f.ctx.Err() != nil {
-				return context.Cause(f.ctx)
-			}
-		}
-	}
-	return nil
 }
 
 // Progress returns the state of each handler, in the order given to [New].
@@ -165,27 +114,33 @@ func (f *Fanout[T]) Progress() []Progress {
 // until the handlers have finished their backlogs and their goroutines have
 // ended. Cancel the context to cut that short. Close may be called again.
 //
-// It returns nil if every message is done, and otherwise the cause of the
-// cancellation. Failed messages are reported by [Handler.OnError] and
-// [Fanout.Progress], not here.
+// It returns the cause of the cancellation if a message is not done, joined with
+// each handler's first [*PanicError] that [Handler.OnError] was not told of.
+// Other failures are reported by OnError and [Fanout.Progress], not here.
 func (f *Fanout[T]) Close() error {
 	f.lock()
 	f.closed = true
 	f.mu.Unlock()
 	f.wakeAll()
 	f.workers.Wait()
-	for _, l := range f.lanes {
-		l.watchdog.stop()
-	}
 	f.unwatch()
 	f.cancel()
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	var errs []error
 	if f.done() < f.sent {
-		return context.Cause(f.ctx)
+		errs = append(errs, context.Cause(f.ctx))
 	}
-	return nil
+	for _, l := range f.lanes {
+		if l.unheard != nil {
+			errs = append(errs, l.unheard)
+		}
+	}
+	if len(errs) == 1 {
+		return errs[0] // as it is, for callers that compare with ==
+	}
+	return errors.Join(errs...)
 }
 
 func (f *Fanout[T]) lock() {
@@ -195,11 +150,11 @@ func (f *Fanout[T]) lock() {
 	f.mu.Lock()
 }
 
-// wakeAll makes every waiting goroutine look at the state again.
+// wakeAll tells blocked senders and idle lanes of a close or a cancellation.
 func (f *Fanout[T]) wakeAll() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.moved.Broadcast()
+	f.serve()
 	for _, l := range f.lanes {
 		l.notEmpty.Signal()
 	}

@@ -120,7 +120,7 @@ func TestFailuresAreReportedAndSurvived(t *testing.T) {
 
 func TestTimeoutCancelsOnlyTheSlowCall(t *testing.T) {
 	const timeout = 20 * time.Second
-	for before := range 20 { // shifts the slow call against the watchdog's ticks
+	for before := range 20 { // shifts the slow call against the watchdog's timer
 		synctest.Test(t, func(t *testing.T) {
 			start := time.Now()
 			var took time.Duration
@@ -131,7 +131,7 @@ func TestTimeoutCancelsOnlyTheSlowCall(t *testing.T) {
 			send(t, f, before, 3600, 19, 19, 19)
 			wantError(t, "Close", f.Close(), nil)
 			wantProgress(t, f, fanout.Progress{Done: 5, Failed: 1, LastErr: context.DeadlineExceeded})
-			if took < timeout || took > timeout*5/4 {
+			if took < timeout || took > timeout*101/100 {
 				t.Errorf("cancelled after %v", took)
 			}
 		})

@@ -22,7 +22,12 @@ type Handler[T any] struct {
 
 	// OnError, if set, is called for each failed message, on the handler's
 	// goroutine and before the message counts as done. A panic in Handle arrives
-	// as a [*PanicError]. A panic in OnError itself ends the program.
+	// as a [*PanicError]. A panic in OnError itself ends the program, and
+	// [runtime.Goexit] counts as a return.
+	//
+	// A panic that OnError is not told of, because it is nil or the Fanout's
+	// context is cancelled, is returned by [Fanout.Close]. The handler's first
+	// such panic is also written to the standard logger at once, with its stack.
 	OnError func(msg T, err error)
 
 	// Backlog is the most messages that the handler may have unfinished,
@@ -33,10 +38,11 @@ type Handler[T any] struct {
 	// The default is [Block].
 	WhenFull Policy
 
-	// Timeout, if set, cancels the context of a call to Handle that has run for
-	// between one and one and a quarter times this long. The context has no
-	// deadline; its [context.Cause] is [context.DeadlineExceeded]. A call that
-	// ignores its context cannot be stopped, and holds up its own backlog.
+	// Timeout, if set, cancels the context of a call to Handle that has run this
+	// long: never sooner, and within 1% plus the lateness of any timer. The
+	// context has no deadline; its [context.Cause] is [context.DeadlineExceeded].
+	// A call that ignores its context cannot be stopped, and holds up its own
+	// backlog.
 	Timeout time.Duration
 }
 
@@ -61,25 +67,6 @@ type Progress struct {
 	Failed  uint64 // messages for which Handle returned an error or panicked
 	Dropped uint64 // messages missed under the Drop policy
 	LastErr error  // of the latest failed message
-}
-
-// A PanicError reports that Handle panicked or called [runtime.Goexit].
-type PanicError struct {
-	Value any    // what was passed to panic; nil for Goexit
-	Stack []byte // of the handler's goroutine at that moment
-}
-
-func (p *PanicError) Error() string {
-	if p.Value == nil {
-		return "fanout: handler called runtime.Goexit"
-	}
-	return fmt.Sprintf("fanout: handler panicked: %v", p.Value)
-}
-
-// Unwrap returns Value if that is an error.
-func (p *PanicError) Unwrap() error {
-	err, _ := p.Value.(error)
-	return err
 }
 
 func (h Handler[T]) mustBeValid() {

@@ -2,10 +2,8 @@ package fanout
 
 import (
 	"cmp"
-	"context"
 	"math"
 	"math/bits"
-	"runtime/debug"
 	"sort"
 	"sync"
 	"sync/atomic"
@@ -50,6 +48,11 @@ type lane[T any] struct {
 	head atomic.Uint64 // messages finished
 	mark atomic.Uint64 // the least head that somebody waits for
 
+	// Written by the goroutine alone.
+	failure  error       // of the message in hand, until it is reported
+	panicked *PanicError // the same, if Handle did not return
+	unheard  *PanicError // the first that OnError was not told of
+
 	_ padding
 }
 
@@ -59,7 +62,7 @@ func newLane[T any](owner *Fanout[T], h Handler[T]) *lane[T] {
 	l.notEmpty.L = &owner.mu
 	l.mark.Store(noMark)
 	if h.Timeout > 0 {
-		l.watchdog = newWatchdog(owner.ctx, h.Timeout)
+		l.watchdog = newWatchdog(owner.callCtx, h.Timeout)
 	}
 	return l
 }
@@ -104,98 +107,9 @@ func (l *lane[T]) countThrough(number uint64) uint64 {
 }
 
 // reached reports whether head has reached target. If not, the lane will
-// broadcast on moved by the time it has. The mark is written before head is
+// call serve by the time it has. The mark is written before head is
 // read, and advance does the reverse, so one of them sees the other.
 func (l *lane[T]) reached(target uint64) bool {
 	l.mark.Store(min(l.mark.Load(), target))
 	return l.head.Load() >= target
-}
-
-// run is the lane's goroutine.
-func (l *lane[T]) run() {
-	for l.work() {
-	}
-}
-
-// work handles messages until the lane is finished, or until Handle panics, in
-// which case it reports that it should be called again.
-func (l *lane[T]) work() (again bool) {
-	handling := false
-	defer func() {
-		if !handling {
-			return
-		}
-		value := recover()
-		l.watchdog.end()
-		again = l.settle(&PanicError{Value: value, Stack: debug.Stack()})
-		if again && value == nil { // Goexit cannot be stopped, so hand over
-			l.owner.workers.Go(l.run)
-		}
-	}()
-	for count := l.await(); count > 0; count = l.await() {
-		for range count {
-			if l.owner.ctx.Err() != nil {
-				return false
-			}
-			ctx := l.callContext()
-			handling = true
-			err := l.Handle(ctx, l.at(l.head.Load()).msg)
-			handling = false
-			l.watchdog.end()
-			if !l.settle(err) {
-				return false
-			}
-		}
-	}
-	return false
-}
-
-func (l *lane[T]) callContext() context.Context {
-	if l.watchdog == nil {
-		return l.owner.ctx
-	}
-	return l.watchdog.begin()
-}
-
-// await blocks until there are messages and returns how many, or 0 at the end.
-func (l *lane[T]) await() int {
-	f := l.owner
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for l.backlog() == 0 && !f.closed && f.ctx.Err() == nil {
-		l.notEmpty.Wait()
-	}
-	return l.backlog()
-}
-
-// settle finishes the message in hand, whose call ended with err. It reports
-// false, leaving the message unfinished, if cancellation may be why it failed.
-func (l *lane[T]) settle(err error) bool {
-	f, e := l.owner, l.at(l.head.Load())
-	if err != nil {
-		if f.ctx.Err() != nil {
-			return false
-		}
-		f.mu.Lock()
-		l.failed++
-		l.lastErr = err
-		f.mu.Unlock()
-		if l.OnError != nil {
-			l.OnError(e.msg, err)
-		}
-	}
-	var zero T
-	e.msg = zero // do not keep a finished message alive
-	l.advance()
-	return true
-}
-
-func (l *lane[T]) advance() {
-	if l.head.Add(1) < l.mark.Load() {
-		return
-	}
-	l.owner.mu.Lock()
-	l.mark.Store(noMark)
-	l.owner.mu.Unlock()
-	l.owner.moved.Broadcast()
 }

@@ -3,6 +3,7 @@ package fanout_test
 import (
 	"context"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -33,10 +34,18 @@ func (r *recorder) handler(rng *rand.Rand) handler {
 			seeded.Jitter(rng)
 			r.got = append(r.got, msg)
 			r.count.Add(1)
-			if rng.IntN(500) == 0 {
+			switch rng.IntN(500) {
+			case 0:
 				panic(msg)
+			case 1:
+				runtime.Goexit()
 			}
 			return ctx.Err()
+		},
+		OnError: func(int, error) {
+			if rng.IntN(2) == 0 {
+				runtime.Goexit()
+			}
 		},
 	}
 }

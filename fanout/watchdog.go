@@ -2,46 +2,52 @@ package fanout
 
 import (
 	"context"
+	"math"
 	"sync"
 	"time"
 )
 
-// ticksPerTimeout sets how late a timeout may be: by one tick.
-const ticksPerTimeout = 4
-
-// A watchdog cancels calls that run too long, with neither a timer nor a clock
-// reading for each. It ticks while calls are being made, and counts the ticks
-// that fall within one call. Calls share a context until one of them times out.
+// A watchdog cancels calls that run too long, without a timer or a context for
+// each. Its one timer is set a little late, so that it also serves the calls
+// that begin soon after. Calls share a context until one of them times out.
+//
+// Each call reads the clock. Counting a timer's ticks instead is cheaper, but
+// every tick comes late, and the delays add up to several times the timeout.
 type watchdog struct {
-	parent context.Context
-	period time.Duration
+	parent  context.Context
+	timeout time.Duration
+	slack   time.Duration // how late the timer is set
+	epoch   time.Time     // the times below count from here
 
 	mu      sync.Mutex
 	ctx     context.Context // nil if the next call needs a new one
 	cancel  context.CancelCauseFunc
 	timer   *time.Timer
-	ticking bool
+	setAt   time.Duration // when the timer was last set
+	began   time.Duration // when the latest call began
 	calling bool
-	ticks   int // since the latest call began
 
 	_ padding
 }
 
 func newWatchdog(parent context.Context, timeout time.Duration) *watchdog {
-	return &watchdog{parent: parent, period: (timeout-1)/ticksPerTimeout + 1}
+	slack := min(timeout/128, math.MaxInt64-timeout)
+	return &watchdog{parent: parent, timeout: timeout, slack: slack, epoch: time.Now()}
 }
 
 // begin notes the start of a call and returns its context.
 func (w *watchdog) begin() context.Context {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.calling, w.ticks = true, 0
 	if w.ctx == nil {
 		w.ctx, w.cancel = context.WithCancelCause(w.parent)
 	}
-	if !w.ticking {
-		w.ticking = true
-		w.timer = time.AfterFunc(w.period, w.tick)
+	w.calling, w.began = true, time.Since(w.epoch)
+	if w.timer == nil {
+		w.timer, w.setAt = time.AfterFunc(w.timeout+w.slack, w.expire), w.began
+	} else if w.began-w.setAt > w.slack {
+		w.timer.Reset(w.timeout + w.slack)
+		w.setAt = w.began
 	}
 	return w.ctx
 }
@@ -56,22 +62,17 @@ func (w *watchdog) end() {
 	w.calling = false
 }
 
-func (w *watchdog) tick() {
+// expire checks the time, because a new call may have begun since the timer fired.
+func (w *watchdog) expire() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.ticks++
-	switch {
-	case !w.calling:
-		w.ticking = false
-	case w.ticks > ticksPerTimeout: // the first tick may have come at once
+	if w.calling && time.Since(w.epoch)-w.began >= w.timeout {
 		w.cancel(context.DeadlineExceeded)
-		w.ctx, w.ticking = nil, false
-	default:
-		w.timer.Reset(w.period)
+		w.ctx = nil
 	}
 }
 
-// stop drops the pending tick, after the last call.
+// stop drops the timer, after the last call.
 func (w *watchdog) stop() {
 	if w == nil {
 		return

@@ -1,0 +1,36 @@
+package fanout
+
+import (
+	"fmt"
+	"reflect"
+)
+
+// A PanicError reports that Handle panicked or called [runtime.Goexit].
+type PanicError struct {
+	Value any    // what was passed to panic; nil for Goexit
+	Stack []byte // of the goroutine at that moment
+}
+
+func (p *PanicError) Error() string {
+	if p.Value == nil {
+		return "fanout: handler called runtime.Goexit"
+	}
+	return fmt.Sprintf("fanout: handler panicked: %v", p.Value)
+}
+
+// Unwrap returns Value if that is an error.
+func (p *PanicError) Unwrap() error {
+	err, _ := p.Value.(error)
+	return err
+}
+
+// As lets [errors.As] find p as the PanicError of batch, fanout or parallel
+// alike. Each declares the type for itself, to import only the standard library.
+func (p *PanicError) As(target any) bool {
+	from, to := reflect.ValueOf(p), reflect.Indirect(reflect.ValueOf(target))
+	if !to.CanSet() || to.Kind() != reflect.Pointer || to.Type().Elem().Name() != "PanicError" || !from.CanConvert(to.Type()) {
+		return false
+	}
+	to.Set(from.Convert(to.Type()))
+	return true
+}
