@@ -48,7 +48,7 @@ type loop struct {
 	limit     int         // most workers allowed; 0 until the loop is shared
 	unwatch   func() bool // set when the loop is shared
 	err       error       // why the loop stopped early
-	panicked  *panicError
+	panicked  *PanicError
 	helpers   sync.WaitGroup
 	watched   bool // the timer of checkAfter is running
 	pooled    bool // goes back to the pool if it was never shared

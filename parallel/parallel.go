@@ -19,8 +19,8 @@
 //   - Cancellation: soon after ctx is cancelled no further calls start, and the
 //     result is context.Cause(ctx) if that left any item out.
 //   - Panics: a panic in f stops the loop and is raised again in the caller, as
-//     an error that holds the original value and stack, and that wraps the value
-//     if it is an error. [runtime.Goexit] is passed on to the caller likewise.
+//     a [*PanicError] that holds the original value and stack. [runtime.Goexit]
+//     is passed on to the caller likewise.
 //
 // For work that mostly waits, such as network calls, use one goroutine for each
 // item with a limit of your choosing: GOMAXPROCS is the wrong limit there.
