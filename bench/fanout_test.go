@@ -2,6 +2,8 @@ package bench
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -73,4 +75,53 @@ func viaCalls(ctx context.Context, messages int, handlers []handleFunc) error {
 		}
 	}
 	return nil
+}
+
+// BenchmarkTimeout reports the median time after which a handler is cancelled.
+// Run it with -cpu 1 too: a busy handler then keeps the only P from the timers.
+func BenchmarkTimeout(b *testing.B) {
+	shapes := []struct {
+		name    string
+		timeout time.Duration
+		await   func(context.Context)
+	}{
+		{"idle", time.Millisecond, func(ctx context.Context) { <-ctx.Done() }},
+		{"busy", 10 * time.Millisecond, func(ctx context.Context) {
+			for ctx.Err() == nil {
+				busy(10 * time.Microsecond)
+			}
+		}},
+	}
+	for _, shape := range shapes {
+		for _, impl := range []string{"schedtax", "context"} {
+			b.Run(fmt.Sprintf("shape=%s/impl=%s", shape.name, impl), func(b *testing.B) {
+				var took []time.Duration
+				h := fanout.Handler[int]{Handle: func(ctx context.Context, _ int) error {
+					start := now()
+					if impl == "context" {
+						var cancel func()
+						ctx, cancel = context.WithTimeout(ctx, shape.timeout)
+						defer cancel()
+					}
+					shape.await(ctx)
+					took = append(took, now()-start)
+					return nil
+				}}
+				if impl == "schedtax" {
+					h.Timeout = shape.timeout
+				}
+				f := fanout.New(b.Context(), h)
+				for msg := range b.N {
+					if _, err := f.Send(msg); err != nil {
+						b.Fatal(err)
+					}
+				}
+				if err := f.Close(); err != nil {
+					b.Fatal(err)
+				}
+				slices.Sort(took)
+				b.ReportMetric(float64(took[b.N/2]), "latency-ns")
+			})
+		}
+	}
 }

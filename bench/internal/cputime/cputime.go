@@ -12,6 +12,15 @@ import (
 func Measure(b *testing.B, run func()) time.Duration {
 	b.Helper()
 	b.ResetTimer()
+	cpu := Of(b, run)
+	b.StopTimer()
+	b.ReportMetric(float64(cpu)/float64(b.N), "cpu-ns/op")
+	return cpu
+}
+
+// Of returns the CPU time that the process uses during run.
+func Of(b *testing.B, run func()) time.Duration {
+	b.Helper()
 	before, err := used()
 	if err != nil {
 		b.Fatal(err)
@@ -21,7 +30,5 @@ func Measure(b *testing.B, run func()) time.Duration {
 	if err != nil {
 		b.Fatal(err)
 	}
-	b.StopTimer()
-	b.ReportMetric(float64(after-before)/float64(b.N), "cpu-ns/op")
 	return after - before
 }
