@@ -9,7 +9,6 @@ import (
 	"github.com/schedtax/schedtax/internal/bill"
 	"github.com/schedtax/schedtax/internal/capture"
 	"github.com/schedtax/schedtax/internal/read"
-	"github.com/schedtax/schedtax/internal/read/schedtrace"
 	"github.com/schedtax/schedtax/internal/report"
 	"github.com/schedtax/schedtax/internal/rules"
 	"github.com/schedtax/schedtax/internal/source"
@@ -42,16 +41,12 @@ func Analyze(ctx context.Context, c *capture.Capture, options Options) (*report.
 	if err != nil {
 		return nil, err
 	}
-	logs, logWarnings, err := schedtrace.Summarize(c.Windows)
-	if err != nil {
-		return nil, err
-	}
 	owners := source.NewOwners(c.Program.Modules)
 	finder := source.NewFinder(owners, source.Roots(options.SourceDirs), c.Sources)
 	checkSources(ev, finder)
 	a := diagnose(ev, places{owners, finder})
-	a.Warnings = append([]string{}, slices.Concat(c.Warnings, ev.Warnings, logWarnings, a.Warnings)...)
-	a.SchedTrace = logs
+	a.Warnings = append([]string{}, slices.Concat(c.Warnings, ev.Warnings, a.Warnings)...)
+	a.SchedTrace = ev.Logs
 	a.addStacks()
 	a.addWakes()
 	a.Scheduler = story.Tell(a.bill, a.places.location)

@@ -76,7 +76,7 @@ func TestStacksBeginAtMainAsATracesDo(t *testing.T) {
 
 func TestABadFileInAFolderIsOnlyAWarning(t *testing.T) {
 	c := profileOf(t, map[string]int64{computing: 200})
-	bad := capture.Window{Kind: capture.Trace, Name: "cut", Optional: true, Data: capture.BytesData([]byte("go 1.26 trace\x00\x00\x00\x01"))}
+	bad := capture.Window{Kind: capture.Trace, Name: "cut", Data: capture.BytesData([]byte("go 1.26 trace\x00\x00\x00\x01"))}
 	c.Windows = append(c.Windows, bad)
 	if r := mustAnalyze(t, c); r.Verdict != report.Healthy || !strings.HasPrefix(r.Warnings[0], "cut is left out") {
 		t.Errorf("got %s and %q", r.Verdict, r.Warnings)

@@ -112,6 +112,8 @@ const (
 	HeapProfile      Kind = "heap"
 	GoroutineProfile Kind = "goroutines"
 	SchedTrace       Kind = "schedtrace"
+	// Creators is a goroutine profile made from a dump, kept only for its go statements.
+	Creators Kind = "creators"
 )
 
 // A Window is one profile, trace or log.
@@ -129,8 +131,8 @@ type Window struct {
 	After  *Usage `json:"after,omitempty"`
 	// TraceBytes is how much trace the process wrote during a CPU profile.
 	TraceBytes int64 `json:"trace_bytes,omitempty"`
-	// Optional is set for a file that was found in a folder, not named.
-	Optional bool `json:"optional,omitempty"`
+	// File is the file that it was opened from, if any. A capture's windows share one.
+	File string `json:"-"`
 
 	Data Data `json:"-"`
 }

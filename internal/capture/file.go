@@ -71,7 +71,7 @@ func writeWindow(archive *zip.Writer, name string, data Data) error {
 func Read(r io.ReaderAt, size int64) (*Capture, error) {
 	archive, err := zip.NewReader(r, size)
 	if err != nil {
-		return nil, fmt.Errorf("the capture is cut short or corrupt (%w); copy it again, or make a new one with --save", err)
+		return nil, fmt.Errorf("it is cut short or corrupt (%w); copy it again, or make a new capture with --save", err)
 	}
 	entries := make(map[string]*zip.File, len(archive.File))
 	for _, f := range archive.File {

@@ -4,6 +4,7 @@ package read
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -11,7 +12,10 @@ import (
 
 	"github.com/schedtax/schedtax/internal/capture"
 	"github.com/schedtax/schedtax/internal/read/exectrace"
+	"github.com/schedtax/schedtax/internal/read/plain"
 	"github.com/schedtax/schedtax/internal/read/profiles"
+	"github.com/schedtax/schedtax/internal/read/schedtrace"
+	"github.com/schedtax/schedtax/internal/report"
 )
 
 // Evidence is a capture's content. Each list is in order of replica, then time.
@@ -22,6 +26,8 @@ type Evidence struct {
 	Heaps      []Heap
 	Goroutines []Goroutines
 	Warnings   []string
+	// Logs sums up the schedtrace logs, and is nil if there are none.
+	Logs *report.SchedTrace
 }
 
 // A Profile is one window of CPU samples.
@@ -53,14 +59,14 @@ type Goroutines struct {
 // Progress is told how many of the traces' bytes have been read.
 type Progress func(done, total int64)
 
-// Capture parses every window. A file that the user named must be readable; a bad
-// one in a folder, or a bad window of a live capture, only costs a warning.
+// Capture parses every window. A bad one only costs a warning, unless no
+// file can be used. Files of different programs are an error.
 func Capture(ctx context.Context, c *capture.Capture, progress Progress) (*Evidence, error) {
 	windows := slices.Clone(c.Windows)
 	slices.SortStableFunc(windows, func(a, b capture.Window) int {
 		return cmp.Or(cmp.Compare(a.Replica, b.Replica), cmp.Compare(a.Start, b.Start))
 	})
-	r := reader{Evidence: &Evidence{Program: c.Program}, traces: exectrace.NewReader(), progress: progress}
+	r := reader{Evidence: &Evidence{Program: c.Program}, traces: exectrace.NewReader(), progress: progress, builds: map[string]*build{}}
 	for _, w := range windows {
 		if w.Kind == capture.Trace {
 			r.total += w.Data.Size
@@ -76,8 +82,6 @@ func Capture(ctx context.Context, c *capture.Capture, progress Progress) (*Evide
 		switch err := r.read(ctx, w); {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
-		case err != nil && loose && !w.Optional:
-			return nil, fmt.Errorf("%s: %w", w.Name, err)
 		case err != nil:
 			r.Warnings = append(r.Warnings, fmt.Sprintf("%s is left out: %v", w.Name, err))
 			if loose {
@@ -85,11 +89,20 @@ func Capture(ctx context.Context, c *capture.Capture, progress Progress) (*Evide
 			}
 		default:
 			usable++
+			r.noteFile(w)
 		}
 	}
 	if usable == 0 && skipped != nil {
 		return nil, skipped
 	}
+	if len(r.files) > 1 {
+		if err := r.checkBuilds(); err != nil {
+			return nil, err
+		}
+	}
+	nameCreators(r.Goroutines, r.dumps)
+	logs, warnings := r.logs.Summary()
+	r.Logs, r.Warnings = logs, append(r.Warnings, warnings...)
 	return r.Evidence, nil
 }
 
@@ -98,7 +111,18 @@ type reader struct {
 	traces      *exectrace.Reader
 	progress    Progress
 	done, total int64
+
+	profiles profiles.Reader
+	logs     schedtrace.Logs
+	dumps    []Goroutines
+	// files lists those that gave something, and builds what each shows of its program.
+	files  []string
+	builds map[string]*build
 }
+
+const maxLog = 2 << 30
+
+var errLongLog = errors.New("it is over 2 GiB unpacked, which is the limit for a log; keep only the scheduler's lines: grep -a SCHED FILE | schedtax report -")
 
 func (r *reader) read(ctx context.Context, w capture.Window) error {
 	in, err := w.Data.Open()
@@ -108,19 +132,19 @@ func (r *reader) read(ctx context.Context, w capture.Window) error {
 	defer in.Close()
 	switch w.Kind {
 	case capture.CPUProfile:
-		cpu, err := profiles.ReadCPU(in)
+		cpu, err := r.profiles.ReadCPU(in)
 		if err == nil {
 			r.Profiles = append(r.Profiles, Profile{w, cpu})
 		}
 		return err
 	case capture.HeapProfile:
-		samples, err := profiles.ReadHeap(in)
+		samples, err := r.profiles.ReadHeap(in)
 		if err == nil {
 			r.Heaps = append(r.Heaps, Heap{w, samples})
 		}
 		return err
 	case capture.GoroutineProfile:
-		samples, at, err := profiles.ReadGoroutines(in)
+		samples, at, err := r.profiles.ReadGoroutines(in)
 		if r.Program.Origin != capture.FromFiles {
 			at = w.End // a capture has a clock of its own
 		}
@@ -128,6 +152,15 @@ func (r *reader) read(ctx context.Context, w capture.Window) error {
 			r.Goroutines = append(r.Goroutines, Goroutines{w, samples, at})
 		}
 		return err
+	case capture.Creators:
+		samples, _, err := r.profiles.ReadGoroutines(in)
+		r.dumps = append(r.dumps, Goroutines{Window: w, Samples: samples})
+		return err
+	case capture.SchedTrace:
+		if w.Data.Size > maxLog {
+			return errLongLog
+		}
+		return r.logs.Read(w.Name, plain.Limit(in, maxLog, errLongLog))
 	case capture.Trace:
 		return r.readTrace(ctx, w, in)
 	}

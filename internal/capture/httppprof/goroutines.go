@@ -99,7 +99,7 @@ func crowdIn(w capture.Window) (total crowd) {
 		return 0
 	}
 	defer in.Close()
-	samples, _, _ := profiles.ReadGoroutines(in) // inspect has passed it
+	samples, _, _ := new(profiles.Reader).ReadGoroutines(in) // inspect has passed it
 	for _, s := range samples {
 		total += crowd(s.Count)
 	}

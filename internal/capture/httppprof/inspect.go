@@ -23,15 +23,15 @@ func inspect(w capture.Window) (cpu time.Duration, err error) {
 	case capture.Trace:
 		err = exectrace.Check(in)
 	case capture.HeapProfile:
-		_, err = profiles.ReadHeap(in)
+		_, err = new(profiles.Reader).ReadHeap(in)
 	default:
-		_, _, err = profiles.ReadGoroutines(in)
+		_, _, err = new(profiles.Reader).ReadGoroutines(in)
 	}
 	return 0, err
 }
 
 func cpuTime(in io.Reader) (time.Duration, error) {
-	profile, err := profiles.ReadCPU(in)
+	profile, err := new(profiles.Reader).ReadCPU(in)
 	if err != nil {
 		return 0, err
 	}

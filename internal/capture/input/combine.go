@@ -2,6 +2,7 @@ package input
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,29 +11,48 @@ import (
 	"github.com/schedtax/schedtax/internal/capture"
 )
 
-// combine makes one capture of the parts, which came from paths.
-func combine(parts []part, paths []string) *capture.Capture {
-	var captures, loose []part
-	for _, p := range parts {
-		if p.capture != nil {
-			captures = append(captures, p)
-		} else {
-			loose = append(loose, p)
+// combine makes one capture of the files, which came from paths.
+func combine(files []File, paths []string) (*capture.Capture, error) {
+	var captures, loose []File
+	var skipped []string
+	for _, f := range files {
+		switch {
+		case f.Err != nil:
+			skipped = append(skipped, fmt.Sprintf("%s: %v", f.Name, f.Err))
+		case f.Capture != nil:
+			captures = append(captures, f)
+		default:
+			loose = append(loose, f)
 		}
+	}
+	if shown := 5; len(skipped) > shown {
+		skipped = append(skipped[:shown], fmt.Sprintf("%d more files or subfolders", len(skipped)-shown))
 	}
 	c := &capture.Capture{Program: capture.Program{Origin: capture.FromFiles, Name: nameOf(paths)}}
-	if len(captures) > 0 {
+	switch {
+	case len(files) == 0:
+		return nil, fmt.Errorf("%s holds no files; name %s", c.Program.Name, whatIsRead)
+	case len(captures) > 0:
 		c = mergeCaptures(captures)
+	case len(loose) == 0 && len(skipped) == 1:
+		return nil, errors.New(skipped[0])
+	case len(loose) == 0:
+		return nil, fmt.Errorf("there is nothing that can be used in %s:\n\t%s", c.Program.Name, strings.Join(skipped, "\n\t"))
 	}
 	// Growth between two profiles must not depend on the order of the arguments.
-	slices.SortStableFunc(loose, func(a, b part) int { return cmp.Compare(a.taken, b.taken) })
-	for _, p := range loose {
-		c.Windows = append(c.Windows, p.window)
-		if p.window.Kind == capture.CPUProfile {
-			c.Program.Usage = nil // the OS's count no longer covers all the profiles
+	slices.SortStableFunc(loose, func(a, b File) int { return cmp.Compare(a.taken, b.taken) })
+	for _, f := range loose {
+		for _, w := range f.windows {
+			if w.File = f.Name; w.Kind == capture.CPUProfile {
+				c.Program.Usage = nil // the OS's count no longer covers all the profiles
+			}
+			c.Windows = append(c.Windows, w)
 		}
 	}
-	return c
+	for _, reason := range skipped {
+		c.Warnings = append(c.Warnings, "skipped "+reason)
+	}
+	return c, nil
 }
 
 func nameOf(paths []string) string {
@@ -48,28 +68,33 @@ func nameOf(paths []string) string {
 }
 
 // mergeCaptures treats several captures as replicas of the first one's program.
-func mergeCaptures(parts []part) *capture.Capture {
-	if len(parts) == 1 {
-		return parts[0].capture
+func mergeCaptures(parts []File) *capture.Capture {
+	for _, p := range parts {
+		for i := range p.Capture.Windows {
+			p.Capture.Windows[i].File = p.Name
+		}
 	}
-	merged := &capture.Capture{Program: parts[0].capture.Program, Sources: map[string]map[int]string{}}
+	if len(parts) == 1 {
+		return parts[0].Capture
+	}
+	merged := &capture.Capture{Program: parts[0].Capture.Program, Sources: map[string]map[int]string{}}
 	merged.Program.Benchmarks = nil
 	for i, p := range parts {
-		c := p.capture
+		c := p.Capture
 		if i > 0 {
 			addProgram(&merged.Program, c.Program)
 		}
-		if first := parts[0]; c.Program.Name != first.capture.Program.Name && c.Program.Origin != capture.FromAttach {
+		if first := parts[0]; c.Program.Name != first.Capture.Program.Name && c.Program.Origin != capture.FromAttach {
 			merged.Warnings = append(merged.Warnings, fmt.Sprintf("%s is of %s and %s is of %s; one bill for two programs means little, so report them apart",
-				first.name, first.capture.Program.Name, p.name, c.Program.Name))
+				first.Name, first.Capture.Program.Name, p.Name, c.Program.Name))
 		}
 		for _, w := range c.Windows {
-			w.Name = p.name + ": " + w.Name
-			w.Replica = strings.TrimSpace(p.name + " " + w.Replica)
+			w.Name = p.Name + ": " + w.Name
+			w.Replica = strings.TrimSpace(p.Name + " " + w.Replica)
 			merged.Windows = append(merged.Windows, w)
 		}
 		for _, warning := range c.Warnings {
-			merged.Warnings = append(merged.Warnings, p.name+": "+warning)
+			merged.Warnings = append(merged.Warnings, p.Name+": "+warning)
 		}
 		for file, lines := range c.Sources {
 			if merged.Sources[file] == nil {

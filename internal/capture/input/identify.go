@@ -2,172 +2,186 @@ package input
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"regexp"
-	"strconv"
+	"slices"
+	"strings"
 
 	"github.com/schedtax/schedtax/internal/capture"
-	"github.com/schedtax/schedtax/internal/capture/scratch"
+	"github.com/schedtax/schedtax/internal/read/plain"
 	"github.com/schedtax/schedtax/internal/read/profiles"
 	"github.com/schedtax/schedtax/internal/read/schedtrace"
 )
 
-const whatIsRead = "a capture, an execution trace, a CPU, heap or goroutine profile, or a GODEBUG=schedtrace log"
+const whatIsRead = "a capture, an execution trace, a CPU, heap or goroutine profile, a goroutine dump, or a GODEBUG=schedtrace log"
 
 var (
-	gzipMagic   = []byte{0x1f, 0x8b}
-	zipMagic    = []byte("PK\x03\x04")
-	traceHeader = regexp.MustCompile(`^go 1\.(\d+) trace`)
+	traceHeader = regexp.MustCompile(`^go 1\.\d+ trace`)
+
+	// ErrJSON marks a file that may be a report from --json.
+	ErrJSON = errors.New("it is a JSON report, or a log with no SCHED record or goroutine dump, and holds no evidence to analyse; keep captures with --save")
 
 	errEmpty = errors.New("it is empty; a profile or trace is complete only once it is stopped, so check that the program " +
 		"reaches pprof.StopCPUProfile or trace.Stop; a schedtrace log goes to standard error, so keep it with 2>")
 )
 
-// A part is one file: a capture, or else a lone window.
-type part struct {
-	name    string
-	capture *capture.Capture
-	window  capture.Window
-	// taken is a profile's time stamp, or zero.
-	taken int64
-	// digest is a profile's checksum.
-	digest [sha256.Size]byte
-}
-
-// isCopyOf reports whether two profiles are the same one, which must not count twice.
-func (p part) isCopyOf(other part) bool { return p.taken != 0 && p.digest == other.digest }
-
-func (l *loader) identify(name string, data capture.Data) (part, error) {
-	data, head, err := unpack(data)
-	if err != nil {
-		return part{}, err
-	}
-	p := part{name: name}
-	if bytes.HasPrefix(head, zipMagic) {
-		p.capture, err = l.openCapture(data)
-		return p, err
-	}
-	if profiles.IsText(head) {
-		if data, head, err = fromText(data); err != nil {
-			return part{}, err
+// add lists a file, or the files in it. It lies inside depth archives.
+func (in *Input) add(name string, data capture.Data, depth int) {
+	f := File{Name: name, Data: data}
+	head, err := f.unpack()
+	switch {
+	case err != nil:
+		f.Err = err
+	case len(head) == 0:
+		f.Err = errEmpty
+	case bytes.HasPrefix(head, []byte("PK\x03\x04")), len(head) > 262 && string(head[257:262]) == "ustar":
+		if f.Capture, f.Err = in.openArchive(f, head[0] == 'P' && head[2] == 3, depth); f.Capture == nil && f.Err == nil {
+			return
+		}
+	case traceHeader.Match(head):
+		f.addWindow(capture.Trace, name, f.Data)
+	default:
+		// This comes before the search for text, which a Go program would pass.
+		if f.Err = explain(head, otherContainers); f.Err == nil {
+			f.Err = f.readProfileOrText(head)
 		}
 	}
-	p.window = capture.Window{Name: name, Data: data}
-	if err := p.findKind(head); err != nil {
-		return part{}, err
+	if i := slices.IndexFunc(in.Files, func(other File) bool { return f.taken != 0 && f.digest == other.digest }); i >= 0 {
+		f.Err = fmt.Errorf("it is a copy of %s", in.Files[i].Name)
 	}
-	p.window.Data, err = limitFor(p.window.Kind, head).apply(p.window.Data)
-	return p, err
+	in.Files = append(in.Files, f)
 }
 
-// unpack removes gzip, even from a profile that was gzipped a second time.
-func unpack(data capture.Data) (unpacked capture.Data, head []byte, err error) {
-	const mostLayers = 3
-	for range mostLayers + 1 {
-		if head, err = readHead(data); err != nil || !bytes.HasPrefix(head, gzipMagic) {
-			return data, head, err
-		}
-		data = filtered(data, gunzip)
-	}
-	return data, nil, errors.New("it is gzipped many times over; unpack it first")
+func (f *File) addWindow(kind capture.Kind, name string, data capture.Data) {
+	f.windows = append(f.windows, capture.Window{Kind: kind, Name: name, Data: data})
 }
 
-func (p *part) findKind(head []byte) error {
-	if len(head) == 0 {
-		return errEmpty
+// unpack removes gzip, even from a profile that was gzipped again, and returns enough to tell the format.
+func (f *File) unpack() (head []byte, err error) {
+	for range 4 {
+		head, err = readFrom(f.Data, func(r io.Reader) ([]byte, error) { return io.ReadAll(io.LimitReader(r, 4096)) })
+		if errors.Is(err, io.ErrUnexpectedEOF) && len(head) > 0 {
+			err = nil // the format's own reader says what a cut file is worth
+		}
+		if err != nil {
+			return nil, fmt.Errorf("it cannot be read, or is cut short or corrupt: %w", err)
+		} else if !bytes.HasPrefix(head, []byte("\x1f\x8b")) {
+			return head, nil
+		}
+		packed := f.Data
+		f.Data = capture.Data{Open: func() (io.ReadCloser, error) {
+			file, err := packed.Open()
+			if err != nil {
+				return nil, err
+			}
+			r, err := plain.Gunzip(file)
+			if err != nil {
+				return nil, errors.Join(err, file.Close())
+			}
+			return struct {
+				io.Reader
+				io.Closer
+			}{r, file}, nil
+		}}
 	}
-	if traceHeader.Match(head) {
-		p.window.Kind = capture.Trace
-		return nil
-	}
-	// These come before the search for records, which an archive or a Go program would pass.
-	if err := explain(head, otherContainers); err != nil {
-		return err
-	}
-	var profileErr error
-	if looksLikeProfile(head) {
-		if profileErr = p.readProfile(); profileErr == nil || !isText(head) {
-			return profileErr
+	return nil, errors.New("it is gzipped many times over; unpack it first")
+}
+
+func (f *File) readProfileOrText(head []byte) error {
+	text, _ := io.ReadAll(plain.Text(bytes.NewReader(head))) // the head may end inside a character
+	isText := !bytes.ContainsFunc(text, func(r rune) bool { return r < '\a' })
+	if profiles.Entries(head) > 0 { // a newline is also a profile's first byte
+		if err := f.readProfile(f.Name, f.Data); err == nil || !isText {
+			return err
 		}
 	}
-	isLog, err := readFrom(p.window.Data, func(r io.Reader) (bool, error) {
-		return schedtrace.Detect(io.LimitReader(r, logSearchBytes))
-	})
-	if isLog || err != nil {
-		p.window.Kind = capture.SchedTrace
+	if err := f.readText(); err != nil || len(f.windows) > 0 {
 		return err
 	}
-	if err := explain(head, otherText); err != nil {
-		return err
-	}
-	if isText(head) {
-		return fmt.Errorf("it is text with no SCHED record in its first %d MiB; for a log, run the program with GODEBUG=schedtrace=1000 "+
-			"and keep its standard error, or else name a capture, an execution trace or a profile", logSearchBytes>>20)
+	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
+		return ErrJSON
+	} else if isText {
+		return cmp.Or(explain(text, otherText), errors.New("it is text with no SCHED record or goroutine dump in its first 256 MiB; "+
+			"for a log, run the program with GODEBUG=schedtrace=1000 and keep its standard error, or else name a capture, an execution trace or a profile"))
 	}
 	return errors.New("its format is unknown; name " + whatIsRead)
 }
 
-func isOldTrace(head []byte) bool {
-	const firstStreamed = 22
-	match := traceHeader.FindSubmatch(head)
-	if match == nil {
-		return false
+// readText finds a schedtrace log, and profiles in text form. One file may hold both.
+func (f *File) readText() error {
+	const searched = 256 << 20
+	isLog, hasProfile := false, false
+	_, err := readFrom(f.Data, func(r io.Reader) (any, error) {
+		return nil, plain.EachLine(io.LimitReader(r, searched), func(line []byte) bool {
+			isLog, hasProfile = isLog || schedtrace.HasRecord(line), hasProfile || profiles.StartsText(line)
+			return !isLog || !hasProfile
+		})
+	})
+	if isLog {
+		f.addWindow(capture.SchedTrace, f.Name, f.Data)
 	}
-	minor, err := strconv.Atoi(string(match[1]))
-	return err == nil && minor < firstStreamed
-}
-
-func isText(head []byte) bool {
-	return !bytes.ContainsFunc(head, func(r rune) bool { return r < '\a' })
-}
-
-func (l *loader) openCapture(data capture.Data) (*capture.Capture, error) {
-	data, err := captureLimit.apply(data)
-	if err != nil {
-		return nil, err
+	if err != nil || !hasProfile {
+		return err
 	}
-	archive, size, err := l.randomAccess(data)
-	if err != nil {
-		return nil, err
-	}
-	c, err := capture.Read(archive, size)
-	if errors.Is(err, capture.ErrNotCapture) {
-		return nil, errors.New("it is a zip archive but no schedtax capture; unpack it and name the folder")
-	}
-	if err != nil {
-		return nil, err
-	}
-	for _, w := range c.Windows {
-		head, err := readHead(w.Data)
-		if err != nil {
-			return nil, fmt.Errorf("%s is corrupt (%w); copy the capture again", w.Name, err)
+	converted, err := readFrom(f.Data, func(r io.Reader) ([][]byte, error) {
+		return profiles.FromText(plain.Limit(r, searched, errors.New("it is over 256 MiB unpacked, which is the limit for a dump; keep the part of interest")))
+	})
+	for i, binary := range converted {
+		name := f.Name
+		if len(converted) > 1 {
+			name = fmt.Sprintf("%s (dump %d of %d)", name, i+1, len(converted))
 		}
-		if _, err := limitFor(w.Kind, head).apply(w.Data); err != nil {
-			return nil, fmt.Errorf("%s: %w", w.Name, err)
-		}
+		err = cmp.Or(err, f.readProfile(name, capture.BytesData(binary)))
 	}
-	return c, nil
+	if isLog {
+		return nil // the log stands without a stray stack
+	}
+	return err
 }
 
-// randomAccess keeps data open until the input is closed, copying it if it is no plain file.
-func (l *loader) randomAccess(data capture.Data) (io.ReaderAt, int64, error) {
-	in, err := data.Open()
+var profileKinds = map[string]capture.Kind{
+	"cpu":         capture.CPUProfile,
+	"inuse_space": capture.HeapProfile, "inuse_objects": capture.HeapProfile,
+	"goroutine": capture.GoroutineProfile, "goroutines": capture.GoroutineProfile, "goroutineleak": capture.GoroutineProfile,
+}
+
+// readProfile notes what a profile measures, and when it was taken.
+func (f *File) readProfile(name string, data capture.Data) error {
+	r, err := data.Open()
 	if err != nil {
-		return nil, 0, err
+		return err
 	}
-	l.closers = append(l.closers, in)
-	if file, ok := in.(*os.File); ok {
-		return file, data.Size, nil
-	}
-	copied, err := scratch.New()
+	defer r.Close()
+	p, raw, err := profiles.Parse(r)
 	if err != nil {
-		return nil, 0, err
+		return err
 	}
-	l.closers = append(l.closers, copied)
-	size, err := io.Copy(copied, in)
-	return copied, size, err
+	if slices.ContainsFunc(p.Comments, func(c string) bool { return strings.HasPrefix(c, "schedtax: ") }) {
+		return errors.New("it was written by --pprof, and its estimates would pass for samples; open it with go tool pprof, and keep captures with --save")
+	}
+	var types []string
+	for _, t := range p.SampleType {
+		if kind, ok := profileKinds[t.Type]; ok {
+			f.taken, f.digest = p.TimeNanos, sha256.Sum256(raw)
+			f.addWindow(kind, name, data)
+			return nil
+		}
+		types = append(types, t.Type)
+	}
+	return fmt.Errorf("it is a profile of %.80q, which says nothing of CPU; take a CPU profile from /debug/pprof/profile, "+
+		"or with go test -cpuprofile", strings.Join(types, ", "))
+}
+
+// readFrom opens data for the length of one call.
+func readFrom[T any](data capture.Data, read func(io.Reader) (T, error)) (result T, err error) {
+	r, err := data.Open()
+	if err != nil {
+		return result, err
+	}
+	defer r.Close()
+	return read(r)
 }

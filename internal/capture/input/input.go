@@ -1,5 +1,5 @@
-// Package input turns the files that a user names into one capture. It tells
-// formats by content, never by name.
+// Package input opens the files that a user names. It tells formats by content,
+// never by name.
 package input
 
 import (
@@ -9,202 +9,169 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/schedtax/schedtax/internal/capture"
+	"github.com/schedtax/schedtax/internal/capture/scratch"
 )
 
 // Stdin is the path that stands for standard input.
 const Stdin = "-"
 
-// An Input is a capture, and the open files behind its windows.
-type Input struct {
+const maxFiles = 10_000
+
+// A File is one file that was named, or was found in a folder or an archive.
+// It is a capture, or holds some windows, or else cannot be used.
+type File struct {
+	Name    string
 	Capture *capture.Capture
-	closers []io.Closer
+	// Err says why it is no evidence, and Data is its unpacked content all the same.
+	Err  error
+	Data capture.Data
+
+	windows []capture.Window
+	// taken is a profile's time stamp, or zero, and digest its checksum.
+	taken  int64
+	digest [32]byte
 }
 
-// Close releases the files. The capture's windows cannot be read afterwards.
+// An Input is a list of files, and what must stay open for them to be read.
+type Input struct {
+	Files []File
+	// Capture combines the files. Only Open sets it.
+	Capture *capture.Capture
+
+	stdin   io.Reader
+	closers []io.Closer
+	// seen keeps a file that is named twice from counting twice.
+	seen []fs.FileInfo
+	// visited counts the files met, and unpacked the bytes taken from archives.
+	visited  int
+	unpacked int64
+}
+
+// Close releases the files, which cannot be read afterwards.
 func (in *Input) Close() {
 	for _, c := range in.closers {
 		c.Close()
 	}
 }
 
-// Open combines the named files, and the files in the named folders. A named
-// file that cannot be used is an error; one in a folder is only a warning.
-func Open(paths []string, stdin io.Reader) (*Input, error) {
-	l := &loader{stdin: stdin}
+// Open combines the named files, and those in the named folders and archives.
+// A file that cannot be used costs a warning, unless none can.
+func Open(paths []string, stdin io.Reader) (in *Input, err error) {
+	in = &Input{stdin: stdin}
 	for _, path := range paths {
-		if err := l.addPath(path); err != nil {
-			l.Close()
-			return nil, err
+		if err == nil {
+			err = in.addPath(path, true)
 		}
 	}
-	l.Capture = combine(l.parts, paths)
-	l.Capture.Warnings = append(l.Capture.Warnings, summarizeSkipped(l.skipped)...)
-	return &l.Input, nil
+	if err == nil {
+		in.Capture, err = combine(in.Files, paths)
+	}
+	if err != nil {
+		in.Close()
+		return nil, err
+	}
+	return in, nil
 }
 
-type loader struct {
-	Input
-	stdin io.Reader
-	parts []part
-	// taken holds the files behind parts, so that none counts twice.
-	taken   []fs.FileInfo
-	skipped []error
-	visited int
+// List opens one file, or those directly in one folder, and keeps them apart.
+func List(path string) (*Input, error) {
+	in := &Input{stdin: os.Stdin}
+	if err := in.addPath(path, false); err != nil {
+		in.Close()
+		return nil, err
+	}
+	return in, nil
 }
 
-func (l *loader) addPath(path string) error {
+func (in *Input) addPath(path string, deep bool) error {
 	if path == Stdin {
-		return l.addStream("standard input", l.stdin)
+		return in.addStream("standard input", in.stdin)
 	}
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
 		return cannotOpen(path, err)
 	case info.IsDir():
-		return l.addFolder(path)
+		return in.addFolder(path, deep)
 	case info.Mode().IsRegular():
-		return l.addFile(path, info)
+		in.addFile(path, info)
+		return nil
 	}
 	pipe, err := os.Open(path)
 	if err != nil {
 		return cannotOpen(path, err)
 	}
-	l.closers = append(l.closers, pipe)
-	return l.addStream(path, pipe)
+	in.closers = append(in.closers, pipe)
+	return in.addStream(path, pipe)
 }
 
-func (l *loader) addStream(name string, r io.Reader) error {
-	s, err := newSpool(r)
+// addStream lets a pipe be read many times. It copies only as far as it has been
+// read, so that an endless stream of the wrong kind is refused early.
+func (in *Input) addStream(name string, pipe io.Reader) error {
+	copied, err := scratch.New()
 	if err != nil {
 		return err
 	}
-	l.closers = append(l.closers, s.file)
-	return l.add(name, capture.Data{Open: s.open})
-}
-
-func (l *loader) addFile(path string, info fs.FileInfo) error {
-	if slices.ContainsFunc(l.taken, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
-		return nil
-	}
-	data, err := capture.FileData(path)
-	if err != nil {
-		return cannotOpen(path, err)
-	}
-	if err := l.add(path, data); err != nil {
-		return err
-	}
-	l.taken = append(l.taken, info)
+	in.closers = append(in.closers, copied)
+	rest := io.MultiReader(io.TeeReader(pipe, copied)) // it remembers the end, where a terminal would wait again
+	in.add(name, capture.Data{Open: func() (io.ReadCloser, error) {
+		return io.NopCloser(io.MultiReader(io.NewSectionReader(copied, 0, copied.Size()), rest)), nil
+	}}, 0)
 	return nil
 }
 
-func (l *loader) add(name string, data capture.Data) error {
-	p, err := l.identify(name, data)
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == name {
-		return cannotOpen(name, err)
+func (in *Input) addFile(path string, info fs.FileInfo) {
+	if !slices.ContainsFunc(in.seen, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
+		in.seen = append(in.seen, info)
+		in.add(path, capture.Data{Size: info.Size(), Open: func() (io.ReadCloser, error) { return os.Open(path) }}, 0)
 	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	if i := slices.IndexFunc(l.parts, p.isCopyOf); i >= 0 {
-		l.skipped = append(l.skipped, fmt.Errorf("%s: it is a copy of %s", name, l.parts[i].name))
-		return nil
-	}
-	l.parts = append(l.parts, p)
-	return nil
 }
 
-func (l *loader) addFolder(dir string) error {
-	skippedBefore, partsBefore := len(l.skipped), len(l.parts)
-	found, err := l.search(dir)
-	for i := partsBefore; i < len(l.parts); i++ {
-		l.parts[i].window.Optional = true
-	}
-	switch {
-	case err != nil || found:
-		return err
-	case len(l.skipped) > skippedBefore:
-		return fmt.Errorf("%s holds nothing that can be used; %w", dir, l.skipped[skippedBefore])
-	}
-	return fmt.Errorf("%s holds no files; name %s", dir, whatIsRead)
-}
-
-// search adds the files in dir. It enters subfolders only if those give
-// nothing, so that a project's test data is not mixed with its profile.
-func (l *loader) search(dir string) (found bool, err error) {
-	files, folders, err := l.list(dir)
-	if err != nil {
-		return false, err
-	}
-	for _, file := range files {
-		if err := l.addFile(file.path, file.info); err != nil {
-			l.skipped = append(l.skipped, err)
-		} else {
-			found = true
-		}
-	}
-	if found {
-		for _, folder := range folders {
-			l.skipped = append(l.skipped, fmt.Errorf("%s: it is a subfolder; name it too, to include it", folder))
-		}
-		return true, nil
-	}
-	for _, folder := range folders {
-		inside, err := l.search(folder)
-		if err != nil {
-			return false, err
-		}
-		found = found || inside
-	}
-	return found, nil
-}
-
-type listedFile struct {
-	path string
-	info fs.FileInfo
-}
-
-// list leaves out hidden names, links to folders, and pipes, which might never end.
-func (l *loader) list(dir string) (files []listedFile, folders []string, err error) {
+// addFolder enters subfolders only if dir's own files give nothing, so that a
+// project's test data is not mixed with its profile. It leaves out hidden names,
+// links to folders, and pipes, which might never end.
+func (in *Input) addFolder(dir string, deep bool) error {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
-		return nil, nil, cannotOpen(dir, err)
+		return cannotOpen(dir, err)
 	}
-	if l.visited += len(entries); l.visited > maxFolderEntries {
-		return nil, nil, fmt.Errorf("%s: the folders hold over %d files, which is the limit; name fewer", dir, maxFolderEntries)
+	if in.visited += len(entries); in.visited > maxFiles {
+		return fmt.Errorf("%s: the folders hold over %d files, which is the limit; name fewer", dir, maxFiles)
 	}
+	before := len(in.Files)
+	var folders []string
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
-		if strings.HasPrefix(entry.Name(), ".") {
+		if info, err := os.Stat(path); err != nil || strings.HasPrefix(entry.Name(), ".") {
 			continue
-		}
-		if entry.IsDir() {
+		} else if entry.IsDir() && deep {
 			folders = append(folders, path)
-		} else if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-			files = append(files, listedFile{path, info})
+		} else if info.Mode().IsRegular() {
+			in.addFile(path, info)
 		}
 	}
-	return files, folders, nil
+	found := slices.ContainsFunc(in.Files[before:], func(f File) bool { return f.Err == nil })
+	for _, folder := range folders {
+		if found {
+			in.Files = append(in.Files, File{Name: folder, Err: errors.New("it is a subfolder; name it too, to include it")})
+		} else if err := in.addFolder(folder, deep); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-func summarizeSkipped(skipped []error) []string {
-	const shown = 5
-	var warnings []string
-	for _, err := range skipped[:min(len(skipped), shown)] {
-		warnings = append(warnings, "skipped "+err.Error())
-	}
-	if len(skipped) > shown {
-		warnings = append(warnings, fmt.Sprintf("skipped %d more files or subfolders", len(skipped)-shown))
-	}
-	return warnings
-}
+// address matches a service's address. It may hold a password or a token, so no message repeats it.
+var address = regexp.MustCompile(`://|:[^/\\]*@|^[\w.\[\]:-]*:\d+($|[/?])`)
 
 func cannotOpen(path string, err error) error {
-	if IsAddress(path) {
-		return errors.New("an argument is an address, not a file; for a live service use: schedtax attach URL")
+	if address.MatchString(path) {
+		return errors.New("an argument is an address, not a file; for a live service use: schedtax attach URL, with --save FILE to keep a capture")
 	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err

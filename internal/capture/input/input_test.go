@@ -5,7 +5,9 @@ import (
 	"archive/zip"
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -108,31 +110,28 @@ func TestFormatsAreToldByContent(t *testing.T) {
 }
 
 func TestUnusableFilesAreExplained(t *testing.T) {
-	var tarred, zipped bytes.Buffer
-	_ = tar.NewWriter(&tarred).WriteHeader(&tar.Header{Name: "sched.log"})
-	z := zip.NewWriter(&zipped)
-	_, _ = z.Create("cpu.pprof")
-	z.Close()
 	cpu := gzipped(profileOf("cpu", 1))
 	for content, want := range map[string]string{
-		"":                                "it is empty",
-		gzipped(""):                       "it is empty",
-		" \r\n":                           "it is empty",
-		"hello\n":                         "no SCHED record",
-		"\x00\x01\x02\xff":                "format is unknown",
-		"\x1f\x8bnot gzip at all":         "gzip data is corrupt",
-		cpu[:len(cpu)/2]:                  "cut short or corrupt",
-		profileOf("delay", 1):             `a profile of "delay"`,
-		captureOf("app", 0)[:100]:         "cut short or corrupt",
-		zipped.String():                   "unpack it",
-		tarred.String() + logText:         "tar archive",
+		"":                        "it is empty",
+		gzipped(""):               "it is empty",
+		" \r\n":                   "it is empty",
+		"hello\n":                 "no SCHED record",
+		"\x00\x01\x02\xff":        "format is unknown",
+		"\x1f\x8bnot gzip at all": "gzip data is corrupt",
+		cpu[:len(cpu)/2]:          "cut short or corrupt",
+		profileOf("delay", 1):     `a profile of "delay"`,
+		captureOf("app", 0)[:100]: "cut short or corrupt",
+		"Type: cpu\nShowing nodes accounting for 1s, 99% of 1s total\n":                  "bring the profile that pprof was given",
+		"File: a\n-----------+-------------------------------------------------------\n": "go tool pprof printed",
+		"runtime.mcall 2\nmain.main;main.work;runtime.chansend 17\n":                     "folded stacks",
+		"main.main;main.(*T).work 17\r\nmain.main 2\r\n":                                 "folded stacks",
 		"\x7fELF" + logText:               "it is a program",
 		"\x28\xb5\x2f\xfd":                "other than gzip",
 		"\xff\xfe\x1f\x00\x39\x20":        "PowerShell",
 		"<!DOCTYPE html>":                 "HTML page",
 		"Could not enable CPU profiling":  "server's error message",
 		"goroutine 1 [running]:\nmain()":  "cut short",
-		"oops\ngoroutine 1 [running]:\n":  "cut what comes before",
+		"oops\ngoroutine 1 [running]:\n":  "cut short",
 		"--- mutex:\ncycles/second=1\n":   "says nothing of CPU",
 		"{\n \"schema\": 1, \"verdict\":": "JSON report",
 	} {
@@ -164,27 +163,62 @@ func TestAProfileInTextFormIsConverted(t *testing.T) {
 func TestCutGzipGivesItsWholePart(t *testing.T) {
 	packed := gzipped(strings.Repeat(logText, 100_000))
 	data, err := readFrom(mustOpen(t, packed[:len(packed)/2], Stdin).Windows[0].Data, io.ReadAll)
-	if err != nil || len(data) < 40_000*len(logText) {
+	if !errors.Is(err, io.ErrUnexpectedEOF) || len(data) < 40_000*len(logText) {
 		t.Errorf("got %d bytes, %v", len(data), err)
 	}
 }
 
-func TestLimits(t *testing.T) {
-	small := limit{1 << 20, "a log", "shorten it"}
-	data := capture.BytesData(make([]byte, small.bytes+1))
-	if _, err := small.apply(data); err == nil || !strings.Contains(err.Error(), "over 1 MiB") {
-		t.Errorf("a known size gave %v", err)
+func archives(files map[string]string) (zipped, tarred string) {
+	var zipBytes, tarBytes bytes.Buffer
+	z, tw := zip.NewWriter(&zipBytes), tar.NewWriter(&tarBytes)
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		w, _ := z.Create(name)
+		_ = tw.WriteHeader(&tar.Header{Name: name, Size: int64(len(files[name]))})
+		_, _ = io.WriteString(io.MultiWriter(w, tw), files[name])
 	}
-	data.Size = 0
-	data, err := small.apply(data)
-	if err != nil {
-		t.Fatal(err)
+	z.Close()
+	tw.Close()
+	return zipBytes.String(), tarBytes.String()
+}
+
+func TestAnArchiveIsReadLikeAFolder(t *testing.T) {
+	zipped, tarred := archives(map[string]string{
+		"./debug/cpu": gzipped(profileOf("cpu", 1)), "debug/mutex": profileOf("delay", 1), "sched.log": logText, "__MACOSX/cpu": "", "debug/._cpu": "",
+	})
+	for _, content := range []string{zipped, tarred, gzipped(tarred)} {
+		inFolder(t, map[string]string{"b": content, "cut": content[:len(content)/2+3]})
+		c := mustOpen(t, "", "b")
+		if !slices.Equal(names(c), []string{"b/sched.log", "b/./debug/cpu"}) || len(c.Warnings) != 1 || len(mustOpen(t, content, Stdin).Windows) != 2 {
+			t.Fatalf("got %q and warnings %q", names(c), c.Warnings)
+		}
+		if data, err := readFrom(c.Windows[1].Data, io.ReadAll); string(data) != profileOf("cpu", 1) {
+			t.Errorf("got %q, %v", data, err)
+		}
+		if _, err := Open([]string{"cut"}, nil); err == nil || !strings.Contains(err.Error(), "cut short") {
+			t.Errorf("a cut archive gave %v", err)
+		}
 	}
-	if _, err := readFrom(data, io.ReadAll); err == nil || !strings.Contains(err.Error(), "shorten it") {
-		t.Errorf("an unknown size gave %v", err)
+}
+
+func TestAnArchivePastTheLimitIsRefusedUnread(t *testing.T) {
+	var b bytes.Buffer
+	z := zip.NewWriter(&b)
+	_, _ = z.CreateRaw(&zip.FileHeader{Name: "log", UncompressedSize64: maxUnpacked + 1})
+	z.Close()
+	if _, err := Open([]string{Stdin}, &b); err == nil || !strings.Contains(err.Error(), "over 1 GiB") {
+		t.Errorf("got %v", err)
 	}
-	if limitFor(capture.Trace, []byte("go 1.21 trace")) != oldTraceLimit || limitFor(capture.Trace, []byte("go 1.22 trace")) != traceLimit {
-		t.Error("traces from Go 1.22 on, and only those, are streamed")
+}
+
+func TestANamedFileThatCannotBeUsedIsAWarning(t *testing.T) {
+	inFolder(t, map[string]string{"cpu": profileOf("cpu", 1), "mutex": profileOf("delay", 1), "notes": "hello"})
+	if c := mustOpen(t, "", "cpu", "mutex"); len(c.Windows) != 1 || len(c.Warnings) != 1 || !strings.HasPrefix(c.Warnings[0], "skipped mutex: ") {
+		t.Errorf("got %q and warnings %q", names(c), c.Warnings)
+	}
+	for want, paths := range map[string][]string{"notes: it is text": {"mutex", "notes"}, "cannot read typo": {"cpu", "typo"}} {
+		if _, err := Open(paths, nil); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v", paths, err)
+		}
 	}
 }
 
@@ -206,7 +240,7 @@ func TestACopyOrAnExportDoesNotCountAgain(t *testing.T) {
 	var export bytes.Buffer
 	_ = (&profile.Profile{SampleType: []*profile.ValueType{{Type: "cpu"}}, Comments: []string{"schedtax: moved"}}).Write(&export)
 	inFolder(t, map[string]string{"cpu": profileOf("cpu", 1), "cpu.gz": gzipped(profileOf("cpu", 1)), "tax": export.String()})
-	if c := mustOpen(t, "", "."); !slices.Equal(names(c), []string{"cpu"}) || len(c.Warnings) != 2 || !c.Windows[0].Optional {
+	if c := mustOpen(t, "", "."); !slices.Equal(names(c), []string{"cpu"}) || len(c.Warnings) != 2 {
 		t.Errorf("got %q and warnings %q", names(c), c.Warnings)
 	}
 }
@@ -239,14 +273,14 @@ func FuzzOpen(f *testing.F) {
 	f.Fuzz(func(t *testing.T, content string) {
 		in, err := Open([]string{Stdin}, strings.NewReader(content))
 		if err != nil {
-			if !strings.HasPrefix(err.Error(), "standard input: ") {
+			if !strings.Contains(err.Error(), "standard input") {
 				t.Errorf("%q does not name its file", err)
 			}
 			return
 		}
 		defer in.Close()
 		for _, w := range in.Capture.Windows {
-			if _, err := readHead(w.Data); err != nil {
+			if _, err := w.Data.Open(); err != nil {
 				t.Errorf("an accepted window cannot be read: %v", err)
 			}
 		}

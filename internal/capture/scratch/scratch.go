@@ -44,9 +44,6 @@ func (f *File) Write(p []byte) (int, error) {
 	return n, nil
 }
 
-// Rewind lets later writes replace what has been written.
-func (f *File) Rewind() { f.size = 0 }
-
 // ReadAt implements io.ReaderAt.
 func (f *File) ReadAt(p []byte, offset int64) (int, error) { return f.file.ReadAt(p, offset) }
 
@@ -54,10 +51,12 @@ func (f *File) ReadAt(p []byte, offset int64) (int, error) { return f.file.ReadA
 func (f *File) Size() int64 { return f.size }
 
 // Since returns what has been written from offset on. It is valid until Close.
-func (f *File) Since(offset int64) capture.Data {
-	size := f.size - offset
+func (f *File) Since(offset int64) capture.Data { return Section(f.file, offset, f.size-offset) }
+
+// Section returns a part of r, which must outlive it.
+func Section(r io.ReaderAt, offset, size int64) capture.Data {
 	return capture.Data{Size: size, Open: func() (io.ReadCloser, error) {
-		return io.NopCloser(io.NewSectionReader(f.file, offset, size)), nil
+		return io.NopCloser(io.NewSectionReader(r, offset, size)), nil
 	}}
 }
 

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/schedtax/schedtax/internal/capture"
 	"github.com/schedtax/schedtax/internal/capture/agent"
 	"github.com/schedtax/schedtax/internal/read/schedtrace"
 	"github.com/schedtax/schedtax/internal/report"
@@ -48,14 +47,16 @@ func (logProbe) env() string {
 }
 
 func (logProbe) read(stderr string, into *Sample) {
-	data, err := capture.FileData(stderr)
+	file, err := os.Open(stderr)
 	if err != nil {
 		return
 	}
-	log, _, err := schedtrace.Summarize([]capture.Window{{Kind: capture.SchedTrace, Name: "stderr", Data: data}})
-	if err != nil || log == nil || len(log.Processes) == 0 {
+	defer file.Close()
+	var logs schedtrace.Logs
+	if logs.Read("stderr", file) != nil {
 		return
 	}
+	log, _ := logs.Summary()
 	// Children that are Go programs write to the log too, but not for as long.
 	p := slices.MaxFunc(log.Processes, func(a, b report.SchedProcess) int { return cmp.Compare(a.Records, b.Records) })
 	// The first record comes before main, and says nothing of the program.

@@ -1,6 +1,7 @@
 package exectrace
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -12,9 +13,10 @@ import (
 
 // The library holds each generation of a trace, about a second of it, in memory.
 // A trace from before Go 1.22 is one generation, and takes 14 times its size.
-const maxGeneration = 512 << 20
+const maxGeneration, maxOldTrace = 512 << 20, 128 << 20
 
-var errTooDense = errors.New("one second of the trace is over 512 MiB, which is the limit; trace a smaller process, or under less load")
+var errTooDense = errors.New("the limit is 512 MiB for one second of a trace, or 128 MiB for a whole one from Go 1.21 or older, and this is over it; " +
+	"trace for a shorter time, or under less load")
 
 // An eventKind says which of an event's fields are set.
 type eventKind uint8
@@ -54,7 +56,11 @@ type event struct {
 // eachEvent gives observe each event, which is valid until it returns, and stops
 // at its error. A cut trace gives its whole generations, and then an error.
 func (r *Reader) eachEvent(in io.Reader, observe func(*event) error) (err error) {
-	generation := &io.LimitedReader{R: in, N: maxGeneration}
+	buffered := bufio.NewReader(in)
+	generation := &io.LimitedReader{R: buffered, N: maxGeneration}
+	if header, _ := buffered.Peek(len("go 1.22")); string(header) < "go 1.22" {
+		generation.N = maxOldTrace
+	}
 	defer func() {
 		if cause := recover(); cause != nil { // the library's getters panic on corrupt input
 			err = fmt.Errorf("corrupt data: %v", cause)

@@ -3,7 +3,6 @@ package profiles
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"time"
@@ -46,11 +45,13 @@ type HeapSample struct {
 type GoroutineSample struct {
 	Stack callstack.Stack
 	Count int64
+	// Creator is the go statement that started them, or zero. Only a dump names it.
+	Creator callstack.Frame
 }
 
 // ReadCPU reads a CPU profile.
-func ReadCPU(r io.Reader) (*CPU, error) {
-	p, err := parse(r)
+func (r *Reader) ReadCPU(in io.Reader) (*CPU, error) {
+	p, err := r.parse(in)
 	if err != nil {
 		return nil, err
 	}
@@ -80,8 +81,8 @@ func ReadCPU(r io.Reader) (*CPU, error) {
 }
 
 // ReadHeap reads a heap or allocs profile.
-func ReadHeap(r io.Reader) ([]HeapSample, error) {
-	p, err := parse(r)
+func (r *Reader) ReadHeap(in io.Reader) ([]HeapSample, error) {
+	p, err := r.parse(in)
 	if err != nil {
 		return nil, err
 	}
@@ -97,31 +98,19 @@ func ReadHeap(r io.Reader) ([]HeapSample, error) {
 }
 
 // ReadGoroutines reads a goroutine profile. It was taken so long after 1970, or zero if it does not say.
-func ReadGoroutines(r io.Reader) (samples []GoroutineSample, taken time.Duration, err error) {
-	p, err := parse(r)
+func (r *Reader) ReadGoroutines(in io.Reader) (samples []GoroutineSample, taken time.Duration, err error) {
+	p, err := r.parse(in)
 	if err != nil {
 		return nil, 0, err
 	}
 	for _, s := range p.Sample {
-		samples = append(samples, GoroutineSample{stackOf(s), value(s, 0)})
+		sample := GoroutineSample{Stack: stackOf(s), Count: value(s, 0)}
+		if by := s.Label[creatorLabel]; len(by) == 3 {
+			sample.Creator = callstack.Frame{Func: callstack.Canonical(by[0]), File: by[1], Line: int(number(by[2]))}
+		}
+		samples = append(samples, sample)
 	}
 	return samples, time.Duration(p.TimeNanos), nil
-}
-
-func parse(r io.Reader) (p *profile.Profile, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("the profile is corrupt (%v); capture it again", cause)
-		}
-	}()
-	if p, err = profile.Parse(r); err != nil {
-		return nil, fmt.Errorf("the profile is corrupt or cut short (%w); capture it again", err)
-	}
-	named := func(f *profile.Function) bool { return f.Name != "" }
-	if len(p.Location) > 0 && !slices.ContainsFunc(p.Function, named) {
-		return nil, errors.New("the profile has addresses but no symbols; add them with 'go tool pprof -proto BINARY PROFILE > named.pprof'")
-	}
-	return p, nil
 }
 
 func column(p *profile.Profile, name string) int {
@@ -137,11 +126,11 @@ func value(s *profile.Sample, column int) int64 {
 
 // stackOf walks every line of every location, since a build may inline even the scheduler.
 func stackOf(s *profile.Sample) callstack.Stack {
-	var stack callstack.Stack
+	stack := make(callstack.Stack, 0, depth(s))
 	for _, location := range s.Location {
 		for _, line := range location.Line {
 			if f := line.Function; f != nil {
-				stack = append(stack, callstack.Frame{Func: callstack.Canonical(f.Name), File: f.Filename, Line: int(line.Line)})
+				stack = append(stack, callstack.Frame{Func: f.Name, File: f.Filename, Line: int(line.Line)})
 			}
 		}
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/schedtax/schedtax/internal/callstack"
 )
 
-const here = "github.com/schedtax/schedtax/internal/profiles."
+const here = "github.com/schedtax/schedtax/internal/read/profiles."
 
 func written(tb testing.TB, name string, debug int) string {
 	tb.Helper()
@@ -40,10 +40,10 @@ func asSaved(text string) map[string]string {
 func converted(t *testing.T, text string) *bytes.Reader {
 	t.Helper()
 	data, err := FromText(strings.NewReader(text))
-	if err != nil || !IsText([]byte(text[:min(len(text), 4096)])) {
+	if err != nil || len(data) != 1 {
 		t.Fatalf("%.60q is not read as a profile: %v", text, err)
 	}
-	return bytes.NewReader(data)
+	return bytes.NewReader(data[0])
 }
 
 type parked[T any] struct{ started sync.WaitGroup }
@@ -77,7 +77,7 @@ func TestGoroutinesInTextForm(t *testing.T) {
 	p.started.Wait()
 	for _, debug := range []int{1, 2} {
 		for how, text := range asSaved(written(t, "goroutine", debug)) {
-			samples, _, err := ReadGoroutines(converted(t, text))
+			samples, _, err := new(Reader).ReadGoroutines(converted(t, text))
 			if got := parkedIn(samples); err != nil || got != want {
 				t.Errorf("debug=%d, %s: %d goroutines, %v; want %d", debug, how, got, err, want)
 			}
@@ -113,13 +113,13 @@ func TestAHeapInTextFormIsScaledAsTheBinaryIs(t *testing.T) {
 		}
 		return bytes
 	}
-	want := sum(ReadHeap(strings.NewReader(written(t, "heap", 0))))
+	want := sum(new(Reader).ReadHeap(strings.NewReader(written(t, "heap", 0))))
 	whole := written(t, "heap", 1)
 	if _, err := FromText(strings.NewReader(whole[:strings.Index(whole, "\n")])); err == nil {
 		t.Error("a cut profile was read")
 	}
 	for how, text := range asSaved(whole) {
-		if got := sum(ReadHeap(converted(t, text))); want == 0 || math.Abs(float64(got-want)) > 100 {
+		if got := sum(new(Reader).ReadHeap(converted(t, text))); want == 0 || math.Abs(float64(got-want)) > 100 {
 			t.Errorf("%s: %d bytes, want %d", how, got, want)
 		}
 	}
@@ -134,7 +134,7 @@ func FuzzFromText(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if _, err := ReadHeap(bytes.NewReader(data)); err != nil {
+		if _, err := new(Reader).ReadHeap(bytes.NewReader(data[0])); err != nil {
 			t.Errorf("the converted profile cannot be read: %v", err)
 		}
 	})

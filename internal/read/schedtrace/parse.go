@@ -7,149 +7,194 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
+	"regexp"
+	"strconv"
 	"strings"
+
+	"github.com/schedtax/schedtax/internal/read/plain"
 )
 
-// MaxRecords bounds one log: 23 days of a record a second.
-const MaxRecords = 2_000_000
+// maxRecords bounds one log: 11 days of a record a second.
+const maxRecords = 1_000_000
 
-var (
-	errNoRecords = errors.New("it holds no whole SCHED record; run the program with GODEBUG=schedtrace=1000 and keep its standard error")
-	errTooLong   = fmt.Errorf("it holds over %d SCHED records, which is the limit; keep the period of interest, with head, tail or grep", MaxRecords)
-)
-
-// Detect reports whether r holds a record. It parses only the blocks that may
-// have one, so that a large file of something else is turned down quickly.
-func Detect(r io.Reader) (bool, error) {
-	const blockSize, overlap = 256 << 10, 4 << 10
-	block := make([]byte, 0, blockSize)
-	for {
-		n, err := io.ReadFull(r, block[len(block):blockSize])
-		if block = dropNULs(block[:len(block)+n]); bytes.Contains(block, []byte("gomaxprocs")) && hasRecord(block) {
-			return true, nil
-		}
-		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			return false, nil
-		} else if err != nil {
-			return false, err
-		}
-		block = append(block[:0], block[max(0, len(block)-overlap):]...)
-	}
+// A record is one reading of the scheduler.
+type record struct {
+	ms, procs, idleProcs, threads, globalQueue, localQueues int64
+	// spinning is -1 before Go 1.4, which does not log it.
+	spinning int64
+	// writer is the collector's name for the process, if any.
+	writer string
+	// states counts the goroutines that scheddetail lists, by what they were doing.
+	states map[string]int
 }
 
-func hasRecord(block []byte) bool {
-	p := newParser()
-	_ = eachLine(bytes.NewReader(block), func(line string) bool { // reading memory cannot fail
-		p.addLine(line)
-		return !p.started()
-	})
-	return p.started()
-}
+func (r *record) busy() int64   { return r.procs - r.idleProcs }
+func (r *record) queued() int64 { return r.globalQueue + r.localQueues }
 
-// A parsedLog is the content of one log.
-type parsedLog struct {
-	// records holds the whole records, oldest first.
-	records []*record
-	// damaged counts those that are cut short or garbled.
-	damaged int
-}
+var opening = regexp.MustCompile(`SCHED +\d+ms: +gomaxprocs=`)
 
-func parse(r io.Reader) (*parsedLog, error) {
-	p := newParser()
-	err := eachLine(r, func(line string) bool {
-		p.addLine(line)
-		return len(p.records)+p.damaged <= MaxRecords
-	})
-	p.closeRecord()
-	switch {
-	case err != nil:
-		return nil, err
-	case len(p.records)+p.damaged > MaxRecords:
-		return nil, errTooLong
-	case len(p.records) == 0:
-		return nil, errNoRecords
-	}
-	if newestFirst(p.records) {
-		slices.Reverse(p.records)
-	}
-	return &p.parsedLog, nil
+// HasRecord reports whether a line of a log begins a record.
+func HasRecord(line []byte) bool {
+	return bytes.Contains(line, []byte("gomaxprocs")) && opening.MatchString(strings.Join(plain.Unwrap(line), "\n"))
 }
 
 type parser struct {
-	parsedLog
-	// open is the record that is still being put together, if any.
-	open *assembler
-	// detailed holds each writer's latest record, if P and G lines follow it.
-	detailed map[string]*record
-	// firstOnLine is the index that a record from the current line would start at.
-	firstOnLine int
+	records []*record
+	// damaged counts the records that are cut short or garbled.
+	damaged int
+	// open is the text of a record that other output has interrupted.
+	open, openWriter string
+	// latest holds each writer's last record, which P and G lines belong to.
+	latest map[string]*record
 }
 
-func newParser() *parser { return &parser{detailed: map[string]*record{}} }
-
-func (p *parser) started() bool {
-	return len(p.records)+p.damaged > 0 || p.open != nil && p.open.last >= gomaxprocs
+func parse(r io.Reader) (*parser, error) {
+	p := &parser{latest: map[string]*record{}}
+	err := plain.EachLine(r, func(line []byte) bool {
+		if p.open != "" || bytes.Contains(line, []byte("SCHED")) || bytes.Contains(line, []byte("status")) {
+			p.addLine(line)
+		}
+		return len(p.records)+p.damaged <= maxRecords
+	})
+	switch p.dropOpen(); {
+	case err != nil:
+		return nil, err
+	case len(p.records)+p.damaged > maxRecords:
+		return nil, fmt.Errorf("it holds over %d SCHED records, which is the limit; keep the period of interest, with head, tail or grep", maxRecords)
+	case len(p.records) == 0:
+		return nil, errors.New("it holds no whole SCHED record; run the program with GODEBUG=schedtrace=1000 and keep its standard error")
+	}
+	return p, nil
 }
 
-func (p *parser) addLine(line string) {
-	line = clean(line)
-	relevant := strings.Contains(line, opening) || strings.Contains(line, detailMark)
-	if !relevant && p.open == nil {
+func (p *parser) addLine(line []byte) {
+	writer, previous := plain.Writer(line), ""
+	for _, piece := range plain.Unwrap(line) {
+		for strings.Contains(piece, "  ") {
+			piece = strings.ReplaceAll(piece, "  ", " ")
+		}
+		for i, text := range strings.Split(piece, "SCHED ") {
+			switch {
+			case i > 0 && text != previous: // some collectors store a message twice in one entry
+				p.dropOpen()
+				if p.open, p.openWriter, previous = "SCHED ", writer, text; !p.close(text) {
+					p.resume(text)
+				}
+			case i > 0:
+			case strings.Contains(text, ": status=") && p.latest[writer] != nil:
+				p.latest[writer].addDetail(text)
+			case p.open != "":
+				p.resume(text)
+			}
+		}
+	}
+}
+
+const key = `(?:idleprocs|threads|spinningthreads|needspinning|idlethreads|runqueue|gcwaiting)=`
+
+var (
+	// ownPieces matches what the runtime wrote at the start of a line, or from a key on, past a prefix.
+	ownPieces = regexp.MustCompile(`^(?:\d+|ms: gomaxprocs=|` + key + `|\[[ \d]|\[$|[ \]])+| ` + key + `(?:\d+|` + key + `|\[[ \d]|[ \]])*`)
+	// date matches the commonest start of a program's line that would pass for a number.
+	date = regexp.MustCompile(`(?:19|20)\d\d[/-]\d\d[/-]\d\d`)
+)
+
+// resume adds to the open record. The runtime writes each key and each number
+// separately, so the program's own lines can land between any two.
+func (p *parser) resume(text string) {
+	own := ownPieces.FindString(date.ReplaceAllString(text, "|"))
+	isDigit := func(b byte) bool { return '0' <= b && b <= '9' }
+	if own == "" || isDigit(own[0]) && isDigit(p.open[len(p.open)-1]) { // a number is written whole, so this one is the program's
 		return
 	}
-	writer := ""
-	if relevant {
-		writer = writerOf(line)
-	}
-	p.firstOnLine = len(p.records)
-	// Quotes part a message from the rest of a JSON, CSV or logfmt line.
-	for text := range strings.FieldsFuncSeq(line, func(r rune) bool { return r == '\n' || r == '"' }) {
-		p.addText(text, writer)
+	const longest = 8 << 10
+	if !p.close(own) {
+		if p.open += own; len(p.open) > longest {
+			p.dropOpen()
+		}
 	}
 }
 
-func (p *parser) addText(text, writer string) {
-	text, rest, opens := strings.Cut(text, opening)
-	if p.open != nil {
-		p.open.resume(text)
-		p.closeIfFinished()
+// close ends the open record, if rest makes it whole.
+func (p *parser) close(rest string) bool {
+	r := parseRecord(p.open[len("SCHED "):] + rest)
+	if r != nil {
+		r.writer, p.open = p.openWriter, ""
+		p.records, p.latest[r.writer] = append(p.records, r), r
 	}
-	if strings.Contains(text, detailMark) && p.detailed[writer] != nil {
-		p.detailed[writer].addDetail(text)
-	}
-	for opens {
-		p.closeRecord()
-		p.open = &assembler{record: record{writer: writer}}
-		text, rest, opens = strings.Cut(rest, opening)
-		p.open.feed(text)
-		p.closeIfFinished()
-	}
+	return r != nil
 }
 
-func (p *parser) closeIfFinished() {
-	if p.open.stage == finished {
-		p.closeRecord()
-	}
-}
-
-func (p *parser) closeRecord() {
-	a := p.open
-	p.open = nil
-	if a == nil || a.last < gomaxprocs { // the word SCHED alone is no record
-		return
-	}
-	delete(p.detailed, a.writer)
-	if a.stage != finished || !a.plausible() {
+func (p *parser) dropOpen() {
+	if strings.Contains(p.open, "gomaxprocs=") { // the word SCHED alone is no record
 		p.damaged++
+		delete(p.latest, p.openWriter)
+	}
+	p.open = ""
+}
+
+// parseRecord reads "1004ms: gomaxprocs=2 ... runqueue=8 [3 4]", and returns nil
+// unless it is whole and plausible. With scheddetail, more keys replace the list.
+func parseRecord(text string) *record {
+	clock, text, _ := strings.Cut(text, "ms: ")
+	fields, _, whole := strings.Cut(text, " gcwaiting=")
+	r := &record{ms: number(clock), spinning: -1}
+	if !whole {
+		var list string
+		fields, list, _ = strings.Cut(text, " [")
+		end := strings.IndexAny(list, "].…") // a pasted list may be shortened
+		whole = end >= 0
+		for length := range strings.FieldsSeq(list[:max(end, 0)]) {
+			r.localQueues, whole = r.localQueues+number(length), whole && number(length) >= 0
+		}
+	}
+	value := func(key string) int64 {
+		_, after, _ := strings.Cut(" "+fields, " "+key+"=")
+		digits, _, _ := strings.Cut(after, " ")
+		return number(digits)
+	}
+	r.procs, r.idleProcs, r.threads, r.globalQueue = value("gomaxprocs"), value("idleprocs"), value("threads"), value("runqueue")
+	r.spinning = value("spinningthreads")
+	const localCapacity = 256 // the queues of Go 1.2 had no bound
+	if !whole || min(r.ms, r.procs-1, r.idleProcs, r.busy(), r.threads-max(r.spinning, 0), r.globalQueue) < 0 ||
+		r.spinning >= 0 && r.localQueues > r.procs*localCapacity {
+		return nil
+	}
+	return r
+}
+
+// number returns -1 for what is not one, or is so large that sums could overflow.
+func number(digits string) int64 {
+	if n, err := strconv.ParseUint(digits, 10, 40); err == nil {
+		return int64(n)
+	}
+	return -1
+}
+
+var detail = regexp.MustCompile(`P\d+: status=.* runqsize=(\d+)|G\d+: status=(\d+)\((.*)\) m=`)
+
+// addDetail reads one P or G line. M lines add nothing to the SCHED line's counts.
+func (r *record) addDetail(line string) {
+	// These are the goroutine states of runtime/runtime2.go.
+	const inSyscall, waiting, dead, deadExtra, scanBit = 3, 4, 6, 11, 0x1000
+	m := detail.FindStringSubmatch(line)
+	if m == nil {
 		return
 	}
-	// Some collectors store a message twice in one entry.
-	if n := len(p.records); n > p.firstOnLine && *p.records[n-1] == a.record {
+	state := ""
+	switch status := number(m[2]) &^ scanBit; {
+	case m[1] != "":
+		r.localQueues += max(number(m[1]), 0)
 		return
+	case status == dead, status == deadExtra:
+		return
+	case status == inSyscall:
+		state = "in system calls"
+	case status == waiting && m[3] != "":
+		state = fmt.Sprintf("waiting on %q", m[3])
 	}
-	p.records = append(p.records, &a.record)
-	if a.last == gcWaiting {
-		p.detailed[a.writer] = &a.record
+	if r.states == nil {
+		r.states = map[string]int{}
 	}
+	r.states[state]++
 }

@@ -11,12 +11,14 @@ import (
 	"testing"
 	"unicode/utf16"
 
-	"github.com/schedtax/schedtax/internal/capture"
 	"github.com/schedtax/schedtax/internal/report"
 )
 
 func summarize(log string) (*report.SchedTrace, []string, error) {
-	return Summarize([]capture.Window{{Kind: capture.SchedTrace, Name: "sched.log", Data: capture.BytesData([]byte(log))}})
+	var logs Logs
+	err := logs.Read("sched.log", strings.NewReader(log))
+	summary, warnings := logs.Summary()
+	return summary, warnings, err
 }
 
 func mustSummarize(t *testing.T, log string) *report.SchedTrace {
@@ -153,7 +155,7 @@ var messyForms = map[string]func(string) string{
 	"program output": perLine(func(i int, line string) string {
 		return fmt.Sprintf("%d jobs SCHED soon, threads=3\nworking...%s", i, line)
 	}),
-	"long line": func(log string) string { return strings.Repeat("x", 3*maxLine) + log },
+	"long line": func(log string) string { return strings.Repeat("x", 3<<20+1000) + log },
 	"PowerShell": perLine(func(_ int, line string) string {
 		return strings.Replace(line, " idlethreads", " \nidlethreads", 1) + "\n + CategoryInfo : NotSpecified: (SCHED 0ms: goma...0 0]:String) [], RemoteException"
 	}),
@@ -166,9 +168,6 @@ func TestMessyLogsReadLikeCleanOnes(t *testing.T) {
 			got, warnings, err := summarize(change(log))
 			if err != nil || len(warnings) > 0 || !reflect.DeepEqual(got, want) {
 				t.Errorf("%s: got %+v, %q, %v\nwant %+v", name, got, warnings, err, want)
-			}
-			if found, err := Detect(strings.NewReader(change(log))); !found || err != nil {
-				t.Errorf("%s: Detect = %v, %v", name, found, err)
 			}
 		}
 	}
@@ -260,7 +259,7 @@ func TestLongSeriesIsAveraged(t *testing.T) {
 
 func TestNoWholeRecordIsAnError(t *testing.T) {
 	for _, log := range []string{"", "SCHED 0ms: means the time since the start", "SCHED 0ms: gomaxprocs=4 idle", line(0, 2, 3, 5, 0, 0)} {
-		if _, _, err := summarize(log); err == nil || !strings.HasPrefix(err.Error(), "sched.log: ") {
+		if _, _, err := summarize(log); err == nil || !strings.Contains(err.Error(), "no whole SCHED record") {
 			t.Errorf("%q: got %v", log, err)
 		}
 	}
@@ -276,9 +275,6 @@ func FuzzSummarize(f *testing.F) {
 		summary, _, err := summarize(log)
 		if err != nil {
 			return
-		}
-		if found, _ := Detect(strings.NewReader(log)); !found {
-			t.Error("Detect missed a log that has records")
 		}
 		if _, err := json.Marshal(summary); err != nil {
 			t.Error(err)

@@ -8,131 +8,100 @@ import (
 	"strings"
 )
 
-// fewReadings is the number below which instants say little about the whole.
-const fewReadings = 5
-
 // readOut says what the readings show, and then what that suggests.
-func readOut(readings []*record) []string {
-	var sentences []string
-	for _, say := range []func([]*record) string{sayProcs, saySpinning, sayQueues, sayThreads, sayGoroutines, sayMeaning} {
-		if sentence := say(readings); sentence != "" {
-			sentences = append(sentences, sentence)
-		}
-	}
-	return sentences
-}
-
-func allBusy(r *record) bool     { return r.values[idleProcs] == 0 }
-func hasSpinners(r *record) bool { return r.values[spinning] > 0 }
-
-func sayProcs(readings []*record) string {
-	least, most := extremes(readings, valueOf(gomaxprocs))
-	procs := fmt.Sprintf("was %d", most)
-	if least != most {
-		procs = fmt.Sprintf("varied from %d to %d", least, most)
-	}
-	return fmt.Sprintf("GOMAXPROCS %s. Of these Ps, the slots that run goroutines, %s were idle on average; every P was busy in %s.",
-		procs, average(readings, valueOf(idleProcs)), howMany(readings, allBusy))
-}
-
-func saySpinning(readings []*record) string {
-	_, most := extremes(readings, valueOf(spinning))
+func (all readings) readOut() []string {
+	full := all.count(func(r *record) bool { return r.idleProcs == 0 })
+	spun := all.count(func(r *record) bool { return r.spinning > 0 })
+	backlog := all.count(func(r *record) bool { return r.idleProcs == 0 && r.queued() >= r.procs })
+	meaning := "There were mostly Ps to spare. Goroutines that hand work straight to each other do not show in a log, so this does not rule out waste."
 	switch {
-	case !readings[0].hasValue(spinning):
+	case len(all) < 5:
+		meaning = "Each reading is one instant, and these are too few to show a pattern."
+	case 4*spun >= len(all):
+		meaning = "Frequent spinning suggests that goroutines are woken for very short pieces of work; a log cannot say where, or at what cost."
+	case 2*backlog >= len(all):
+		meaning = "There was mostly more work than Ps to run it, so goroutines waited their turn; a log cannot say how much of that work was useful."
+	case 2*full >= len(all):
+		meaning = "The Ps were mostly all in use, with short queues; a log cannot say how much of that work was useful."
+	case all.mean((*record).busy) < 0.1:
+		meaning = "The process was nearly idle at these instants; short bursts between them would not show."
+	}
+	use := fmt.Sprintf("GOMAXPROCS was %s. Of these Ps, the slots that run goroutines, %s were idle on average; every P was busy in %d of %d readings.",
+		all.span(procs), all.average(idleProcs), full, len(all))
+	return slices.Concat([]string{use, all.saySpinning(spun), all.sayQueues(), all.sayThreads()}, all.sayGoroutines(), []string{meaning})
+}
+
+func (all readings) saySpinning(spun int) string {
+	if all[0].spinning < 0 {
 		return "This Go release does not log spinning threads."
-	case most == 0:
+	} else if spun == 0 {
 		return "No thread was seen spinning, that is, using CPU to look for work."
 	}
-	return fmt.Sprintf("Threads were spinning, that is, using CPU to look for work, in %s: %s on average and %d at most.",
-		howMany(readings, hasSpinners), average(readings, valueOf(spinning)), most)
+	_, most := all.extremes(spinning)
+	return fmt.Sprintf("Threads were spinning, that is, using CPU to look for work, in %d of %d readings: %s on average and %d at most.",
+		spun, len(all), all.average(spinning), most)
 }
 
-func sayQueues(readings []*record) string {
-	_, most := extremes(readings, (*record).queued)
+func (all readings) sayQueues() string {
+	_, most := all.extremes((*record).queued)
 	if most == 0 {
 		return "No goroutine was seen waiting for a P."
 	}
-	sentence := fmt.Sprintf("Goroutines waiting for a P numbered %s on average and %d at most", average(readings, (*record).queued), most)
-	if third := len(readings) / 3; third >= 2 {
-		early, late := mean(readings[:third], (*record).queued), mean(readings[len(readings)-third:], (*record).queued)
-		noise := mean(readings, valueOf(gomaxprocs))
-		switch {
-		case late > 2*early+noise:
-			sentence += fmt.Sprintf("; the queues grew from about %.0f to %.0f", early, late)
-		case early > 2*late+noise:
-			sentence += fmt.Sprintf("; the queues shrank from about %.0f to %.0f", early, late)
+	trend := ""
+	if third := len(all) / 3; third >= 2 {
+		early, late, noise := all[:third].mean((*record).queued), all[len(all)-third:].mean((*record).queued), all.mean(procs)
+		if late > 2*early+noise {
+			trend = fmt.Sprintf("; the queues grew from about %.0f to %.0f", early, late)
+		} else if early > 2*late+noise {
+			trend = fmt.Sprintf("; the queues shrank from about %.0f to %.0f", early, late)
 		}
 	}
-	return sentence + "."
+	return fmt.Sprintf("Goroutines waiting for a P numbered %s on average and %d at most%s.", all.average((*record).queued), most, trend)
 }
 
-func sayThreads(readings []*record) string {
-	// The runtime keeps a few threads of its own, and spares for the Ps.
-	const spare = 20
-	least, most := extremes(readings, valueOf(threads))
-	sentence := fmt.Sprintf("The process had %d to %d threads", least, most)
-	if least == most {
-		sentence = fmt.Sprintf("The process had %d threads", most)
-	}
-	if _, procs := extremes(readings, valueOf(gomaxprocs)); most > 2*procs+spare {
+func (all readings) sayThreads() string {
+	const spare = 20 // the runtime keeps a few threads of its own, and spares for the Ps
+	sentence := "The process had " + all.span(threads) + " threads"
+	if all.count(func(r *record) bool { return r.threads > 2*r.procs+spare }) > 0 {
 		sentence += ", far more than Ps: the runtime adds one for each goroutine that blocks in a system call or cgo, or is locked to its thread"
 	}
 	return sentence + "."
 }
 
-func sayGoroutines(readings []*record) string {
-	listed := slices.DeleteFunc(slices.Clone(readings), func(r *record) bool { return r.census == nil })
-	if len(listed) == 0 {
-		return ""
-	}
-	// The fullest list is the least likely to have been cut short.
-	c := slices.MaxFunc(listed, func(a, b *record) int { return cmp.Compare(a.census.goroutines, b.census.goroutines) }).census
-	reasons := slices.SortedFunc(maps.Keys(c.waiting), func(a, b string) int {
-		return cmp.Or(cmp.Compare(c.waiting[b], c.waiting[a]), cmp.Compare(a, b))
-	})
-	var parts []string
-	for _, reason := range reasons[:min(len(reasons), 3)] {
-		parts = append(parts, fmt.Sprintf("%d waiting on %q", c.waiting[reason], reason))
-	}
-	if c.inSyscall > 0 {
-		parts = append(parts, fmt.Sprintf("%d in system calls", c.inSyscall))
-	}
-	sentence := fmt.Sprintf("Goroutines numbered %d at most", c.goroutines)
-	if len(parts) > 0 {
-		sentence += ", with " + strings.Join(parts, ", ")
-	}
-	return sentence + "."
-}
-
-func sayMeaning(readings []*record) string {
-	backlog := func(r *record) bool { return allBusy(r) && r.queued() >= r.values[gomaxprocs] }
-	switch {
-	case len(readings) < fewReadings:
-		return "Each reading is one instant, and these are too few to show a pattern."
-	case shareOf(readings, hasSpinners) >= 0.25:
-		return "Frequent spinning suggests that goroutines are woken for very short pieces of work; a log cannot say where, or at what cost."
-	case shareOf(readings, backlog) >= 0.5:
-		return "There was mostly more work than Ps to run it, so goroutines waited their turn; a log cannot say how much of that work was useful."
-	case shareOf(readings, allBusy) >= 0.5:
-		return "The Ps were mostly all in use, with short queues; a log cannot say how much of that work was useful."
-	case mean(readings, (*record).busy) < 0.1:
-		return "The process was nearly idle at these instants; short bursts between them would not show."
-	}
-	return "There were mostly Ps to spare. Goroutines that hand work straight to each other do not show in a log, so this does not rule out waste."
-}
-
-// average writes a mean to one decimal place, if it needs it.
-func average(readings []*record, m measure) string {
-	return strings.TrimSuffix(fmt.Sprintf("%.1f", mean(readings, m)), ".0")
-}
-
-// howMany words the number of readings for which holds is true.
-func howMany(readings []*record, holds func(*record) bool) string {
-	if len(readings) == 1 {
-		if holds(readings[0]) {
-			return "the one reading"
+// sayGoroutines describes scheddetail's fullest list, which is the least likely to have been cut short.
+func (all readings) sayGoroutines() []string {
+	listed := func(r *record) (n int) {
+		for _, count := range r.states {
+			n += count
 		}
-		return "no reading"
+		return n
 	}
-	return fmt.Sprintf("%.0f of %d readings", shareOf(readings, holds)*float64(len(readings)), len(readings))
+	r := slices.MaxFunc(all, func(a, b *record) int { return cmp.Compare(listed(a), listed(b)) })
+	if r.states == nil {
+		return nil
+	}
+	var parts []string
+	commonest := func(a, b string) int { return cmp.Or(cmp.Compare(r.states[b], r.states[a]), cmp.Compare(a, b)) }
+	for _, state := range slices.SortedFunc(maps.Keys(r.states), commonest) {
+		if state != "" && len(parts) < 4 {
+			parts = append(parts, fmt.Sprintf("%d %s", r.states[state], state))
+		}
+	}
+	return []string{strings.TrimSuffix(fmt.Sprintf("Goroutines numbered %d at most, with %s", listed(r), strings.Join(parts, ", ")), ", with ") + "."}
+}
+
+func (all readings) count(holds func(*record) bool) int {
+	return len(all) - len(slices.DeleteFunc(slices.Clone(all), holds))
+}
+
+func (all readings) average(value func(*record) int64) string {
+	return strings.TrimSuffix(fmt.Sprintf("%.1f", all.mean(value)), ".0")
+}
+
+func (all readings) span(value func(*record) int64) string {
+	least, most := all.extremes(value)
+	if least == most {
+		return fmt.Sprint(most)
+	}
+	return fmt.Sprintf("%d to %d", least, most)
 }

@@ -1,4 +1,4 @@
-package schedtrace
+package plain
 
 import (
 	"maps"
@@ -25,8 +25,12 @@ var prefixPatterns = []struct {
 // writerField matches the JSON fields that together name a writer.
 var writerField = regexp.MustCompile(`"(_HOSTNAME|_PID|pod|pod_name|podName|container_name|containerName)": ?"([\w./@-]+)"`)
 
-// writerOf returns the name of the process that wrote a line, or "".
-func writerOf(line string) string {
+// Writer returns the name that a collector gave to the process that wrote a line, or "".
+func Writer(raw []byte) string {
+	line := string(raw)
+	if strings.ContainsAny(line, "\x1b\\") {
+		line = strings.ReplaceAll(colourCode.ReplaceAllString(line, ""), `\"`, `"`)
+	}
 	for _, p := range prefixPatterns {
 		if !strings.Contains(line, p.hint) {
 			continue

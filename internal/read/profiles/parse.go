@@ -1,0 +1,116 @@
+package profiles
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/schedtax/schedtax/internal/callstack"
+	"github.com/schedtax/schedtax/internal/read/plain"
+)
+
+// The pprof library takes up to 40 times a profile's size in memory, and 200
+// bytes for each entry: a sample, location, function or string.
+const (
+	maxBytes   = 32 << 20
+	maxEntries = 2_000_000
+)
+
+// ErrTooLarge is the error for a profile past the limits.
+var ErrTooLarge = errors.New("it is over 32 MiB unpacked or 2 million entries, which is the limit for a profile; " +
+	"profile for a shorter time, or give a few of the profiles that it was merged from")
+
+// Entries counts the fields of what could be the start of an unpacked
+// profile.proto, or returns zero. The format has no magic number: its fields are
+// numbered 1 to 15, and each is a number or has a length.
+func Entries(data []byte) (count int) {
+	const lastField, numberWire, lengthWire = 15, 0, 2
+	for ; len(data) > 0; count++ {
+		field, wire := data[0]>>3, data[0]&7
+		value, size := binary.Uvarint(data[1:])
+		switch {
+		case field < 1 || field > lastField || wire != numberWire && wire != lengthWire || size < 0:
+			return 0
+		case size == 0 || wire == lengthWire && value > uint64(len(data)-1-size):
+			return count + 1 // the field runs past the end
+		case wire == lengthWire:
+			size += int(value)
+		}
+		data = data[1+size:]
+	}
+	return count
+}
+
+// Parse reads a profile.proto, gzipped or not, within the limits. It returns the unpacked bytes too.
+func Parse(r io.Reader) (p *profile.Profile, raw []byte, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+		if err != nil && !errors.Is(err, ErrTooLarge) {
+			err = fmt.Errorf("the profile is cut short or corrupt (%w); copy it again, or take a new one", err)
+		}
+	}()
+	if r, err = plain.Gunzip(r); err != nil {
+		return nil, nil, err
+	}
+	if raw, err = io.ReadAll(plain.Limit(r, maxBytes, ErrTooLarge)); err != nil {
+		return nil, nil, err
+	}
+	if entries := Entries(raw); entries > maxEntries {
+		return nil, nil, ErrTooLarge
+	} else if entries == 0 {
+		return nil, nil, errors.New("a field is not a profile's")
+	}
+	if p, err = profile.ParseUncompressed(raw); err != nil {
+		return nil, nil, err
+	} else if len(p.SampleType) == 0 {
+		return nil, nil, errors.New("no sample types")
+	}
+	return p, raw, p.CheckValid()
+}
+
+// maxFrames bounds the stacks that one Reader holds, at 40 bytes a frame.
+const maxFrames = 20_000_000
+
+// A Reader reads the profiles of one report, within one limit on memory. The zero value is ready.
+type Reader struct {
+	frames int
+	// Binary is the main program of the latest profile, if it names one.
+	Binary profile.Mapping
+}
+
+func (r *Reader) parse(in io.Reader) (*profile.Profile, error) {
+	p, _, err := Parse(in)
+	if err != nil {
+		return nil, err
+	}
+	if len(p.Location) > 0 && !slices.ContainsFunc(p.Function, func(f *profile.Function) bool { return f.Name != "" }) {
+		return nil, errors.New("the profile has addresses but no symbols; add them with 'go tool pprof -proto BINARY PROFILE > named.pprof'")
+	}
+	frames := r.frames
+	for _, s := range p.Sample {
+		frames += 2 + depth(s) // a sample itself takes as much as two frames
+	}
+	if frames > maxFrames {
+		return nil, fmt.Errorf("it brings the profiles to over %d million stack frames, which is the limit for one report; give fewer or shorter ones", maxFrames/1_000_000)
+	}
+	for _, f := range p.Function {
+		f.Name = callstack.Canonical(f.Name)
+	}
+	if r.frames, r.Binary = frames, (profile.Mapping{}); len(p.Mapping) > 0 {
+		r.Binary = *p.Mapping[0]
+	}
+	return p, nil
+}
+
+func depth(s *profile.Sample) (frames int) {
+	for _, location := range s.Location {
+		frames += len(location.Line)
+	}
+	return frames
+}
