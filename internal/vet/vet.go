@@ -7,7 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"go/token"
+	"go/version"
 	"os/exec"
+	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -76,11 +79,18 @@ func Check(ctx context.Context, opts Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	newerGo := newerToolchain(ctx, opts.Dir)
+	if newerGo != "" {
+		forgiveStandardLibrary(pkgs)
+	}
 	graph, err := checker.Analyze(analyzers(opts.TimerChurn), pkgs, nil)
 	if err != nil {
 		return nil, err
 	}
 	result := &Result{Schema: 1, Findings: []Finding{}, Errors: loadErrors(pkgs)}
+	if newerGo != "" && len(result.Errors) > 0 {
+		result.Errors = append(result.Errors, fmt.Sprintf("if go build accepts this code, rebuild schedtax with %s: it was built with %s, and cannot read newer Go", newerGo, runtime.Version()))
+	}
 	for _, action := range graph.Roots {
 		if action.Err != nil && !action.Package.IllTyped {
 			result.Errors = append(result.Errors, fmt.Sprintf("%s: %v", action, action.Err))
@@ -119,6 +129,31 @@ func load(ctx context.Context, opts Options) ([]*packages.Package, error) {
 			strings.Join(opts.Patterns, " "))
 	}
 	return pkgs, nil
+}
+
+// newerToolchain returns the go command's version, if its language is newer than the one that schedtax can parse.
+func newerToolchain(ctx context.Context, dir string) string {
+	cmd := exec.CommandContext(ctx, "go", "env", "GOVERSION")
+	cmd.Dir = dir
+	out, _ := cmd.Output() // no version is not newer
+	theirs, _, _ := strings.Cut(strings.TrimSpace(string(out)), " ")
+	if ours, _, _ := strings.Cut(runtime.Version(), " "); version.Compare(version.Lang(theirs), version.Lang(ours)) > 0 {
+		return theirs
+	}
+	return ""
+}
+
+// forgiveStandardLibrary drops the errors that newer syntax causes there. The rest of it still has its types.
+func forgiveStandardLibrary(pkgs []*packages.Package) {
+	for pkg := range packages.Postorder(pkgs) {
+		if pkg.Module == nil && strings.HasSuffix(filepath.ToSlash(pkg.Dir), "/src/"+pkg.PkgPath) {
+			pkg.Errors, pkg.TypeErrors = nil, nil
+		}
+		pkg.IllTyped = len(pkg.Errors) > 0
+		for _, imported := range pkg.Imports {
+			pkg.IllTyped = pkg.IllTyped || imported.IllTyped
+		}
+	}
 }
 
 func loadErrors(pkgs []*packages.Package) []string {

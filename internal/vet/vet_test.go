@@ -144,3 +144,19 @@ func TestIsToolCall(t *testing.T) {
 		}
 	}
 }
+
+func TestANewerGoThanOursIsChecked(t *testing.T) {
+	t.Setenv("GOTOOLCHAIN", "go1.27.3")
+	t.Setenv("GOPROXY", "off")
+	if testing.Short() || newerToolchain(t.Context(), t.TempDir()) == "" {
+		t.Skip("it needs Go 1.27.3 in the module cache, and a test built by an older Go")
+	}
+	dir := module(t, map[string]string{"p.go": strings.Replace(leaky, `import "context"`, `import ("context"; _ "os")`, 1), "bad/bad.go": "package bad\nvar x int = \"\""})
+	result, err := Check(t.Context(), Options{Dir: dir, Patterns: []string{"./..."}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if said := strings.Join(result.Errors, "\n"); len(result.Findings) != 2 || strings.Contains(said, "/src/internal/") || !strings.Contains(said, "rebuild schedtax") {
+		t.Errorf("got %d findings, and %s", len(result.Findings), said)
+	}
+}
