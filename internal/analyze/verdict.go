@@ -75,7 +75,7 @@ func (a *analysis) doubt() string {
 
 func (a *analysis) warnOfEvidence() {
 	if a.bill.Inflated && (!a.Profile.Rough || a.evidence.Program.Origin == capture.FromFiles) {
-		a.warn("the CPU profile was taken while tracing, which inflates the scheduler's cost; take the two one after the other")
+		a.warn("the CPU profile was taken while tracing, which inflates the scheduler's cost; stop the program's flight recorder if it has one, or take the profile and the trace one after the other")
 	}
 	if len(a.Findings) > 0 && a.bill.Samples < 2*samplesForHealthy {
 		a.warn("the figures rest on only %d CPU samples; capture for longer to narrow them", a.bill.Samples)

@@ -42,6 +42,9 @@ the service's CPU. Ctrl-C reports what has been captured so far.`,
 		if err := out.check(); err != nil {
 			return err
 		}
+		if !cmd.Flags().Changed("duration") {
+			options.Limit = time.Minute
+		}
 		result, err := captureTargets(cmd, targets, options)
 		if err != nil {
 			return err
@@ -61,7 +64,7 @@ type attachFlags struct {
 
 func addAttachFlags(cmd *cobra.Command) *attachFlags {
 	f := &attachFlags{}
-	cmd.Flags().DurationVar(&f.duration, "duration", 10*time.Second, "how long to capture each URL")
+	cmd.Flags().DurationVar(&f.duration, "duration", 10*time.Second, "how long to capture each URL; if not given, up to 60s until there are 400 CPU samples")
 	cmd.Flags().Int32Var(&f.maxMB, "max-mb", 64, "download at most `N` megabytes from each URL")
 	cmd.Flags().StringArrayVarP(&f.headers, "header", "H", nil, "send `'Name: value'`, or the headers in @FILE; may be repeated")
 	cmd.Flags().StringVarP(&f.user, "user", "u", "", "`name:password` for basic authentication")
@@ -161,8 +164,12 @@ func announce(w io.Writer, targets []httppprof.Target, options httppprof.Options
 	if len(targets) > 1 {
 		what, each = fmt.Sprintf("%d replicas, %d at a time,", len(targets), min(len(targets), httppprof.AtOnce)), " each"
 	}
-	fmt.Fprintf(w, "schedtax: capturing %s for %s%s: CPU, heap and goroutine profiles, and traces of at most 0.5s; up to %d MB%[3]s. Ctrl-C reports early.\n",
-		what, options.Duration, each, options.MaxBytes/httppprof.MB)
+	length := options.Duration.String() + each
+	if options.Limit > options.Duration {
+		length += fmt.Sprintf(", or up to %.0fs until there are 400 CPU samples", options.Limit.Seconds())
+	}
+	fmt.Fprintf(w, "schedtax: capturing %s for %s: CPU, heap and goroutine profiles, and traces of at most 0.5s; up to %d MB%s. Ctrl-C reports early.\n",
+		what, length, options.MaxBytes/httppprof.MB, each)
 }
 
 func showElapsed(ctx context.Context, status *terminal.Status, expected time.Duration) {
@@ -173,7 +180,11 @@ func showElapsed(ctx context.Context, status *terminal.Status, expected time.Dur
 		case <-ctx.Done():
 			return
 		case <-ticks:
-			status.Set("schedtax: %s of about %s", time.Since(start).Round(time.Second), expected)
+			if elapsed := time.Since(start).Round(time.Second); elapsed <= expected {
+				status.Set("schedtax: %s of about %s", elapsed, expected)
+			} else {
+				status.Set("schedtax: %s, and still sampling; Ctrl-C reports now", elapsed)
+			}
 		}
 	}
 }

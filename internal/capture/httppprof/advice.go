@@ -130,6 +130,8 @@ func transportProblem(err error, path string, waited time.Duration) *problem {
 			"and reach a port that is private to its machine with kubectl port-forward or ssh -L", operation.Err)
 	case operation != nil && operation.Op == "remote error":
 		return problemf(fatal, "the TLS handshake failed (%v); if the server wants a client certificate, go round it with kubectl port-forward or ssh -L", operation.Err)
+	case strings.Contains(err.Error(), "failed to parse Location header"):
+		return problemf(missing, "%s redirects to an address that cannot be parsed; check the proxy in front of the service, or attach to the pprof port directly", path)
 	case strings.Contains(err.Error(), "malformed HTTP"):
 		return problemf(fatal, "the server does not speak HTTP/1; give the port that serves net/http/pprof")
 	}

@@ -29,6 +29,8 @@ var errInterrupted = errors.New("interrupted before the first window ended; let 
 // Options apply to each target.
 type Options struct {
 	Duration time.Duration
+	// Limit, if longer than Duration, is how long to go on for want of CPU samples.
+	Limit time.Duration
 	// MaxBytes caps the download.
 	MaxBytes int64
 	Access   Access
@@ -65,7 +67,7 @@ func Capture(ctx context.Context, targets []Target, options Options) (*Result, e
 	result, epoch := &Result{}, time.Now()
 	var shared *sharedPace
 	if len(targets) > 1 {
-		shared = &sharedPace{mean: pace{duration: options.Duration}}
+		shared = &sharedPace{mean: pace{duration: options.Duration}, replicas: len(targets)}
 	}
 	var recorders []*recorder
 	for _, t := range targets {

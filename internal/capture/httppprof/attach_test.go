@@ -82,7 +82,7 @@ func TestRealHandlers(t *testing.T) {
 	mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
 	mux.HandleFunc("/debug/pprof/trace", pprof.Trace)
 	c := mustCapture(t, options, serve(t, http.StripPrefix("/admin", mux).ServeHTTP)+"/admin")
-	for kind, least := range map[capture.Kind]int{capture.CPUProfile: 1, capture.Trace: 1, capture.HeapProfile: 2, capture.GoroutineProfile: 2} {
+	for kind, least := range map[capture.Kind]int{capture.CPUProfile: 1, capture.Trace: 1, capture.HeapProfile: 2, capture.GoroutineProfile: 2, capture.Creators: 1} {
 		if count(c, kind) < least {
 			t.Errorf("got %d windows of kind %s; warnings: %q", count(c, kind), kind, c.Warnings)
 		}
@@ -142,7 +142,11 @@ func TestAdviceWhenNothingIsCaptured(t *testing.T) {
 		"HTML":  {answer(200, "<!DOCTYPE html><title>Log in</title>"), "an HTML page"},
 		"JSON":  {answer(200, "{}"), "did not give pprof data"},
 		"empty": {answer(200, ""), "cut short"},
-		"cut":   {halfOf, "cut short"},
+		"bad redirect": {func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Location", "http://[bad")
+			w.WriteHeader(http.StatusFound)
+		}, "cannot be parsed"},
+		"cut": {halfOf, "cut short"},
 		"dropped": {func(w http.ResponseWriter, r *http.Request) {
 			if r.FormValue("seconds") != "" {
 				panic(http.ErrAbortHandler)
@@ -200,10 +204,15 @@ func TestOneEndpointFailingIsAWarning(t *testing.T) {
 		"tracer busy":   {except("trace", answer(500, "Could not enable tracing: enabled")), "an execution trace is already running"},
 		"WriteTimeout":  {except("profile", answer(400, "profile duration exceeds server's WriteTimeout")), "WriteTimeout is too short"},
 		"cut trace":     {except("trace", halfOf), "cut short"},
-		"no heap":       {except("heap", http.NotFound), "gave no heap profile"},
-		"401 on trace":  {except("trace", answer(401, "")), "gave no trace: the server wants valid credentials"},
-		"403 on trace":  {except("trace", answer(403, "")), "gave no trace: access"},
-		"401 on heap":   {except("heap", answer(401, "")), "gave no heap profile"},
+		"endless heap": {except("heap", func(w http.ResponseWriter, _ *http.Request) {
+			for err := error(nil); err == nil; {
+				_, err = w.Write(recorded()["heap"])
+			}
+		}), "gave no heap profile"},
+		"no heap":      {except("heap", http.NotFound), "gave no heap profile"},
+		"401 on trace": {except("trace", answer(401, "")), "gave no trace: the server wants valid credentials"},
+		"403 on trace": {except("trace", answer(403, "")), "gave no trace: access"},
+		"401 on heap":  {except("heap", answer(401, "")), "gave no heap profile"},
 	}, func(t *testing.T, c testCase) {
 		if got := mustCapture(t, brief(), serve(t, c.handler)).Warnings; len(got) != 1 || !strings.Contains(got[0], c.want) {
 			t.Errorf("got %q, want %q", got, c.want)

@@ -9,6 +9,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"net/url"
 	"strconv"
 	"time"
 
@@ -30,6 +31,7 @@ var endpoints = map[capture.Kind]endpoint{
 	capture.Trace:            {"/trace", "trace", "go 1."},
 	capture.HeapProfile:      {"/heap", "heap profile", gzipMagic},
 	capture.GoroutineProfile: {"/goroutine", "goroutine profile", gzipMagic},
+	capture.Creators:         {"/goroutine", "goroutine dump", "goroutine "},
 }
 
 // A client downloads one target's windows into a file.
@@ -70,7 +72,13 @@ func (c *client) download(ctx context.Context, root string, e endpoint, length t
 	path, timeout := root+e.path, length+c.patience()
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	response, err := c.get(ctx, path, length)
+	query := url.Values{}
+	if length > 0 {
+		query.Set("seconds", strconv.FormatFloat(length.Seconds(), 'f', -1, 64))
+	} else if e == endpoints[capture.Creators] {
+		query.Set("debug", "2")
+	}
+	response, err := c.get(ctx, path, query)
 	if err != nil {
 		return capture.Data{}, transportProblem(err, path, timeout)
 	}
@@ -87,11 +95,10 @@ func (c *client) download(ctx context.Context, root string, e endpoint, length t
 	if !bytes.HasPrefix(head, []byte(e.magic)) {
 		return capture.Data{}, wrongContent(path, head)
 	}
-	start, room := c.store.Size(), c.room()
-	overflow := fatal
+	// No answer, however endless, may take the room that the other kinds need.
+	start, room := c.store.Size(), c.room()/4
 	if e == endpoints[capture.Trace] {
-		// Profiles are small, and still give the bill after a trace that is too large.
-		room, overflow = room*3/4, missing
+		room *= 3
 	}
 	size, err := io.Copy(c.store, io.LimitReader(body, room))
 	switch {
@@ -100,7 +107,7 @@ func (c *client) download(ctx context.Context, root string, e endpoint, length t
 	case err != nil:
 		return capture.Data{}, transportProblem(err, path, timeout)
 	case size == room:
-		return capture.Data{}, problemf(overflow, "%s does not fit in the cap of %d MB; raise --max-mb", path, c.options.MaxBytes/MB)
+		return capture.Data{}, problemf(missing, "%s does not fit in the cap of %d MB; raise --max-mb", path, c.options.MaxBytes/MB)
 	}
 	return c.store.Since(start), nil
 }
@@ -116,11 +123,9 @@ func (c *client) patience() time.Duration {
 // room returns the bytes that may still be downloaded.
 func (c *client) room() int64 { return c.options.MaxBytes - c.store.Size() }
 
-func (c *client) get(ctx context.Context, path string, length time.Duration) (*http.Response, error) {
-	address, query := c.target.origin, maps.Clone(c.target.query)
-	if length > 0 {
-		query.Set("seconds", strconv.FormatFloat(length.Seconds(), 'f', -1, 64))
-	}
+func (c *client) get(ctx context.Context, path string, query url.Values) (*http.Response, error) {
+	address := c.target.origin
+	maps.Copy(query, c.target.query)
 	address.Path, address.RawQuery = path, query.Encode()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {

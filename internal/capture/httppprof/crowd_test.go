@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/schedtax/schedtax/internal/capture"
+	"github.com/schedtax/schedtax/internal/read/profiles"
 )
 
 // crowded replays a process of 100,000 goroutines that gains some each time it is counted.
@@ -76,4 +77,15 @@ func TestACrowdsFirstTraceOutlastsTheTracer(t *testing.T) {
 	if got := crowd(100_000).firstTrace(1, 2*MB); got != 50*time.Millisecond {
 		t.Errorf("with little room: got %s", got)
 	}
+}
+
+func TestManyGoroutinesAreNotDumped(t *testing.T) {
+	many, err := profiles.FromText(strings.NewReader("goroutine profile: total 10001\n10001 @ 0x1\n#\t0x1\tmain.f+0x1\tf.go:3\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	options := brief()
+	r := newRecorder(*clientOf(t, &options, serve(t, func(http.ResponseWriter, *http.Request) { t.Error("a dump was asked for") })), time.Now(), nil)
+	r.windows = []capture.Window{{Kind: capture.GoroutineProfile, Data: capture.BytesData(many[0])}}
+	r.takeCreators(t.Context())
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net/url"
 	"regexp"
 	"strconv"
 	"time"
@@ -34,8 +35,8 @@ func (r *recorder) watchAtStart(ctx context.Context) {
 		return
 	}
 	r.beginSnapshots(ctx)
-	if r.watch.first == 0 && r.tallies[capture.GoroutineProfile].good > 0 {
-		r.watch.first = crowdIn(r.windows[len(r.windows)-1])
+	if r.watch.first == 0 {
+		r.watch.first, _ = r.lastCensus()
 	}
 }
 
@@ -65,6 +66,7 @@ func (r *recorder) watchAfterRound(ctx context.Context) {
 func (r *recorder) watchAtEnd(ctx context.Context) {
 	if !r.watch.putOff {
 		r.take(ctx, capture.GoroutineProfile, 0)
+		r.takeCreators(ctx)
 	}
 }
 
@@ -79,7 +81,7 @@ var goroutineRow = regexp.MustCompile(`<td>(\d+)</td><td><a href=['"]?goroutine\
 func (c *client) countGoroutines(ctx context.Context) crowd {
 	ctx, cancel := context.WithTimeout(ctx, c.options.shortPatience())
 	defer cancel()
-	response, err := c.get(ctx, c.target.roots[0]+"/", 0)
+	response, err := c.get(ctx, c.target.roots[0]+"/", url.Values{})
 	if err != nil {
 		return 0
 	}
@@ -93,15 +95,38 @@ func (c *client) countGoroutines(ctx context.Context) crowd {
 	return crowd(count)
 }
 
-func crowdIn(w capture.Window) (total crowd) {
-	in, err := w.Data.Open()
-	if err != nil {
-		return 0
+// lastCensus counts the goroutines and their frames, if the latest window is a goroutine profile.
+func (r *recorder) lastCensus() (total crowd, frames int64) {
+	if n := len(r.windows); n > 0 && r.windows[n-1].Kind == capture.GoroutineProfile {
+		in, _ := r.windows[n-1].Data.Open() // inspect has opened and read it
+		samples, _, _ := new(profiles.Reader).ReadGoroutines(in)
+		for _, s := range samples {
+			total, frames = total+crowd(s.Count), frames+s.Count*int64(len(s.Stack))
+		}
 	}
-	defer in.Close()
-	samples, _, _ := new(profiles.Reader).ReadGoroutines(in) // inspect has passed it
-	for _, s := range samples {
-		total += crowd(s.Count)
+	return total, frames
+}
+
+// mostDumpedFrames keeps a dump's pause near 10 ms: it stops the world for about 1 µs a frame.
+const mostDumpedFrames = 10_000
+
+// takeCreators fetches the one form of goroutine profile that names go statements,
+// if that is cheap. The report does without it, so a failure draws no warning.
+func (r *recorder) takeCreators(ctx context.Context) {
+	if _, frames := r.lastCensus(); frames == 0 || frames > mostDumpedFrames || !r.canGoOn(ctx) {
+		return
 	}
-	return total
+	ctx, cancel := context.WithTimeout(ctx, r.options.shortPatience())
+	defer cancel()
+	start := time.Since(r.epoch)
+	data, p := r.fetch(ctx, capture.Creators, 0)
+	if p != nil {
+		return
+	}
+	in, _ := data.Open() // it is a part of an open file
+	// Converting it drops the functions' arguments, which must not be saved.
+	if dumps, err := profiles.FromText(in); err == nil {
+		name := "goroutine dump of " + r.target.Name
+		r.windows = append(r.windows, capture.Window{Kind: capture.Creators, Name: name, Start: start, End: time.Since(r.epoch), Data: capture.BytesData(dumps[0])})
+	}
 }

@@ -1,7 +1,6 @@
 package httppprof
 
 import (
-	"io"
 	"time"
 
 	"github.com/schedtax/schedtax/internal/capture"
@@ -17,23 +16,17 @@ func inspect(w capture.Window) (cpu time.Duration, err error) {
 		return 0, err
 	}
 	defer in.Close()
+	var r profiles.Reader
 	switch w.Kind {
 	case capture.CPUProfile:
-		return cpuTime(in)
+		var p *profiles.CPU
+		if p, err = r.ReadCPU(in); err == nil {
+			cpu = p.Total()
+		}
 	case capture.Trace:
 		err = exectrace.Check(in)
-	case capture.HeapProfile:
-		_, err = new(profiles.Reader).ReadHeap(in)
 	default:
-		_, _, err = new(profiles.Reader).ReadGoroutines(in)
+		_, _, err = r.ReadGoroutines(in) // any profile has a first column
 	}
-	return 0, err
-}
-
-func cpuTime(in io.Reader) (time.Duration, error) {
-	profile, err := new(profiles.Reader).ReadCPU(in)
-	if err != nil {
-		return 0, err
-	}
-	return profile.Total(), nil
+	return cpu, err
 }

@@ -12,6 +12,13 @@ const (
 	leastProfiled = 0.5
 )
 
+// wantsMore reports whether to go on with a service that keeps cpus busy, when
+// there is time to spare. One that is nearly idle is not worth the wait.
+func wantsMore(cpus float64, profiled, spare time.Duration) bool {
+	const leastCPU = ampleCPU / 8
+	return spare > time.Second && cpus*profiled.Seconds() < ampleCPU.Seconds() && cpus*(profiled+spare).Seconds() >= leastCPU.Seconds()
+}
+
 // A pace spaces the profiles out when there are samples to spare. A profile
 // costs a process that switches goroutines all the time about 9% of its CPU,
 // half of it because the scheduler reads the clock while the handler's timer is pending.

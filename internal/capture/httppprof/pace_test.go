@@ -29,3 +29,15 @@ func TestOnlySamplesToSpareEarnARest(t *testing.T) {
 		}
 	}
 }
+
+func TestACaptureGoesOnUntilItHasEnoughSamples(t *testing.T) {
+	for cpus, want := range map[float64]int{2: 10, 0.2: 20, 0.02: 59, 0.001: 10} {
+		seconds := 10
+		for wantsMore(cpus, time.Duration(seconds)*time.Second, time.Duration(60-seconds)*time.Second) {
+			seconds++
+		}
+		if seconds != want {
+			t.Errorf("at %g CPUs: %d s, want %d", cpus, seconds, want)
+		}
+	}
+}

@@ -56,9 +56,10 @@ func newRecorder(c client, epoch time.Time, shared *sharedPace) *recorder {
 func (r *recorder) record(ctx context.Context) {
 	defer r.http.CloseIdleConnections()
 	r.deadline = time.Now().Add(r.options.Duration)
+	limit := time.Now().Add(r.options.Limit)
 	r.take(ctx, capture.HeapProfile, 0)
 	r.watchAtStart(ctx)
-	for first := true; r.canGoOn(ctx) && (first || r.left() > time.Second/2); first = false {
+	for first := true; r.canGoOn(ctx) && (first || r.left() > time.Second/2 || r.extend(limit)); first = false {
 		began := time.Now()
 		r.trace(ctx)
 		if r.shared != nil && !first && r.canGoOn(ctx) {
@@ -75,6 +76,19 @@ func (r *recorder) record(ctx context.Context) {
 	}
 	r.watchAtEnd(ctx)
 	r.take(ctx, capture.HeapProfile, 0)
+}
+
+// extend adds a round if the samples are still too few, and reports whether it did.
+func (r *recorder) extend(limit time.Time) bool {
+	cpus, spare := r.pace.cpus(), time.Until(limit)
+	if r.shared != nil {
+		cpus = r.shared.fleetCPUs()
+	}
+	if !wantsMore(cpus, r.pace.profiled, spare) || r.tallies[capture.CPUProfile].givenUp() {
+		return false
+	}
+	r.deadline = time.Now().Add(r.profileLength)
+	return true
 }
 
 func (r *recorder) left() time.Duration { return time.Until(r.deadline) }

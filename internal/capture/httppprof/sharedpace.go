@@ -10,10 +10,18 @@ import (
 // the bill as its CPU does. The first to end a round sets its rest for them
 // all, and that holds for those that are captured later too.
 type sharedPace struct {
-	mu   sync.Mutex
-	mean pace
+	mu       sync.Mutex
+	mean     pace
+	replicas int
 	// rests holds each round's rest, as a multiple of its profile's length.
 	rests []float64
+}
+
+// fleetCPUs estimates the CPUs that all the replicas keep busy, since they share one bill.
+func (s *sharedPace) fleetCPUs() float64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.mean.cpus() * float64(s.replicas)
 }
 
 // restAfter notes a replica's nth profile, counted from 1, and returns the rest that follows.
