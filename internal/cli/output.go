@@ -115,7 +115,12 @@ func (o *outputs) deliver(ctx context.Context, c *capture.Capture, screen io.Wri
 	errs := []error{text.Write(screen, r, text.StyleFor(screen))}
 	for i, f := range formats {
 		if path := *o.paths[i]; path != "" {
-			errs = append(errs, outfile.Write(path, o.cmd.OutOrStdout(), func(w io.Writer) error { return f.write(w, r, c) }))
+			fill := func(w io.Writer) error { return f.write(w, r, c) }
+			err := outfile.Write(path, o.cmd.OutOrStdout(), fill)
+			if err != nil && f.flag == "save" {
+				err = errors.Join(err, outfile.Rescue("capture-*.schedtax", fill))
+			}
+			errs = append(errs, err)
 		}
 	}
 	if err := errors.Join(errs...); err != nil {

@@ -13,7 +13,7 @@ func newReportCommand() *cobra.Command {
 		Use:   "report [flags] FILE|DIR|- ...",
 		Short: "Report on saved captures, profiles, traces and schedtrace logs",
 		Long: `Combine the files of one program into a report on stdout. Formats are told by
-content, gzipped or not; - is standard input.
+content, gzipped or not; - is standard input. A zip or tar is read like a folder.
 
   a capture from --save        the report that was first printed
   a CPU profile                the tax, and the lines that it measures directly

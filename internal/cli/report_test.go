@@ -123,3 +123,24 @@ func TestSampleLogs(t *testing.T) {
 		}
 	}
 }
+
+func TestAFatalErrorHasNoEscapes(t *testing.T) {
+	var stderr strings.Builder
+	if Main([]string{"report", "a\x1b[2Jb"}, nil, &stderr, &stderr); !strings.Contains(stderr.String(), "cannot read a\ufffd[2Jb") {
+		t.Errorf("got %q", &stderr)
+	}
+}
+
+func TestACaptureThatCannotBeSavedIsKept(t *testing.T) {
+	if _, err := os.Stat("/dev/full"); err != nil {
+		t.Skip("there is no full device")
+	}
+	t.Setenv("TMPDIR", t.TempDir())
+	log := strings.NewReader("SCHED 0ms: gomaxprocs=1 idleprocs=0 threads=2 idlethreads=0 runqueue=0 [0]")
+	var out strings.Builder
+	code := Main([]string{"report", "--save", "/dev/full", "-"}, log, &out, &out)
+	_, kept, _ := strings.Cut(out.String(), "it is kept in ")
+	if r, _ := reportOn(t, nil, strings.TrimSuffix(kept, " instead\n")); code != exitError || r.SchedTrace.Records != 1 {
+		t.Errorf("exit %d: %s", code, &out)
+	}
+}

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/schedtax/schedtax/internal/terminal"
 )
 
 // version is set by the release build.
@@ -40,7 +42,10 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		err = errors.New("an address is not a command; to capture a running service, use 'schedtax attach URL'")
 	}
 	if message := err.Error(); message != "" {
-		fmt.Fprintf(stderr, "schedtax: %s\n", message)
+		// An error may quote a file's name or a program's words.
+		for line := range strings.SplitSeq("schedtax: "+message, "\n") {
+			fmt.Fprintln(stderr, terminal.Safe(strings.TrimSuffix(line, "\r")))
+		}
 	}
 	if code == exitUsage {
 		fmt.Fprintf(stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())

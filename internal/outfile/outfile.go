@@ -65,6 +65,24 @@ func Write(path string, stdout io.Writer, fill func(io.Writer) error) error {
 	return nil
 }
 
+// Rescue keeps what Write could not, in the first usual folder that has room, under
+// a name like pattern. It returns an error in any case, which says where that is.
+func Rescue(pattern string, fill func(io.Writer) error) error {
+	home, _ := os.UserHomeDir()
+	var failure error
+	for _, dir := range []string{os.TempDir(), ".", home} {
+		file, err := os.CreateTemp(dir, pattern)
+		if err == nil {
+			if err = errors.Join(buffered(file, fill), file.Close()); err == nil {
+				return fmt.Errorf("it is kept in %s instead", file.Name())
+			}
+			os.Remove(file.Name())
+		}
+		failure = err
+	}
+	return fmt.Errorf("nor could it be kept in the temporary, working or home folder: %w", failure)
+}
+
 func buffered(w io.Writer, fill func(io.Writer) error) error {
 	b := bufio.NewWriter(w)
 	if err := fill(b); err != nil {
