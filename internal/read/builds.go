@@ -17,10 +17,11 @@ import (
 type build struct {
 	file string
 	// id and binary come from a profile's first mapping, and the rest from frames.
-	id, binary, os, goroot, mainDir string
-	// code holds the functions of the main package or the tests, of the user's other packages, and of dependencies.
-	code [3]map[string]bool
-	seen map[callstack.Frame]bool
+	id, binary, os, goroot string
+	// own holds the user's functions, and main those of the main package or the tests.
+	own, main map[string]bool
+	mainDirs  map[string]bool
+	seen      map[callstack.Frame]bool
 }
 
 var (
@@ -55,32 +56,24 @@ func (e *Evidence) OS() string {
 
 func (b *build) add(stack callstack.Stack, owners *source.Owners) {
 	for _, f := range stack {
-		if b.seen[f] || strings.HasSuffix(f.File, "_testmain.go") || !strings.HasSuffix(f.File, ".go") && !strings.HasSuffix(f.File, ".s") {
+		if b.seen[f] || strings.HasSuffix(f.File, "_testmain.go") {
 			continue
 		}
 		b.seen[f], b.os = true, cmp.Or(b.os, osOf(f))
-		name, tier := f.Func+" "+path.Base(f.File), 1
-		switch owner := owners.Of(f); {
-		case owner.Module == source.Std:
-			if dir := path.Dir(f.File); f.Package() == "runtime" && path.Base(dir) == "runtime" {
-				b.goroot = dir
-			}
-			continue
-		case strings.HasSuffix(f.File, "_test.go"), f.Package() == "main":
-			// Inlined code may bear its caller's name, so main.main's own file is the surest.
-			if tier = 0; b.mainDir == "" || f.Func == "main.main" {
-				b.mainDir = path.Dir(f.File)
-			}
-		case !owner.User:
-			tier = 2
-		}
+		name, dir, isTest := f.Func+" "+path.Base(f.File), path.Dir(f.File), strings.HasSuffix(f.File, "_test.go")
 		if unnamed.MatchString(f.Func) {
 			name = fmt.Sprint(name, f.Line)
 		}
-		if b.code[tier] == nil {
-			b.code[tier] = map[string]bool{}
+		if f.Package() == "runtime" && path.Base(dir) == "runtime" {
+			b.goroot = dir
 		}
-		b.code[tier][name] = true
+		if isMain := isTest || f.Package() == "main" && strings.HasSuffix(f.File, ".go"); isMain || owners.Of(f).User {
+			b.own[name] = true
+			// A closure may be inlined from another package, and then bears its caller's name.
+			if isMain && (isTest || !strings.Contains(f.Func, ".func") || path.Base(f.File) == "main.go") {
+				b.main[name], b.mainDirs[dir] = true, true
+			}
+		}
 	}
 }
 
@@ -94,25 +87,29 @@ func (b *build) differsFrom(other *build) string {
 	} else if differ(b.os, other.os) {
 		return fmt.Sprintf("one ran on %s and the other on %s", b.os, other.os)
 	}
-	rebuilt := differ(b.id, other.id) || differ(b.binary, other.binary) || differ(b.goroot, other.goroot) || differ(b.mainDir, other.mainDir)
-	for tier, functions := range b.code {
-		fewest, shared := min(len(functions), len(other.code[tier])), 0
-		for name := range functions {
-			if other.code[tier][name] {
-				shared++
-			}
-		}
-		switch {
-		case fewest == 0:
-			continue
-		case rebuilt && 2*shared < fewest:
-			return "they come from different builds, and ran mostly different code"
-		case tier == 0 && shared == 0 && fewest >= 4: // images often build every program in one folder
-			return "their main packages have no function in common"
-		}
-		return ""
+	rebuilt := differ(b.id, other.id) || differ(b.binary, other.binary) || differ(b.goroot, other.goroot) ||
+		len(b.mainDirs) > 0 && len(other.mainDirs) > 0 && inBoth(b.mainDirs, other.mainDirs) == 0
+	mine, theirs := b.main, other.main
+	if len(mine) == 0 || len(theirs) == 0 {
+		mine, theirs = b.own, other.own
+	}
+	switch shared := inBoth(mine, theirs); {
+	case rebuilt && (shared == 0 || 2*shared < min(len(mine), len(theirs))):
+		return "they come from different builds, and ran mostly different code"
+	// Images often build every program in one folder, and only some profiles name their binary.
+	case inBoth(b.own, other.own) == 0 && (min(len(b.main), len(other.main)) >= 4 || min(len(b.own), len(other.own)) >= 4 && max(len(b.own), len(other.own)) >= 20):
+		return "none of your functions is in both"
 	}
 	return ""
+}
+
+func inBoth(a, b map[string]bool) (count int) {
+	for name := range a {
+		if b[name] {
+			count++
+		}
+	}
+	return count
 }
 
 // noteFile begins the build of a window that has just been read.
@@ -121,7 +118,7 @@ func (r *reader) noteFile(w capture.Window) {
 		return
 	}
 	if r.builds[w.File] == nil {
-		r.files, r.builds[w.File] = append(r.files, w.File), &build{file: w.File, seen: map[callstack.Frame]bool{}}
+		r.files, r.builds[w.File] = append(r.files, w.File), &build{file: w.File, own: map[string]bool{}, main: map[string]bool{}, mainDirs: map[string]bool{}, seen: map[callstack.Frame]bool{}}
 	}
 	if main := r.profiles.Binary; w.Kind != capture.Trace && main.File != "" {
 		r.builds[w.File].id, r.builds[w.File].binary = main.BuildID, path.Base(main.File)

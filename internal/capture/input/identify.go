@@ -114,22 +114,23 @@ func (f *File) readProfileOrText(head []byte) error {
 // readText finds a schedtrace log, and profiles in text form. One file may hold both.
 func (f *File) readText() error {
 	const searched = 256 << 20
+	tooLong := errors.New("it is over 256 MiB unpacked, which is the limit for a dump; keep the part of interest")
 	isLog, hasProfile := false, false
 	_, err := readFrom(f.Data, func(r io.Reader) (any, error) {
-		return nil, plain.EachLine(io.LimitReader(r, searched), func(line []byte) bool {
+		return nil, plain.EachLine(plain.Limit(r, searched, tooLong), func(line []byte) bool {
 			isLog, hasProfile = isLog || schedtrace.HasRecord(line), hasProfile || profiles.StartsText(line)
-			return !isLog || !hasProfile
+			return true
 		})
 	})
 	if isLog {
 		f.addWindow(capture.SchedTrace, f.Name, f.Data)
 	}
-	if err != nil || !hasProfile {
+	if errors.Is(err, tooLong) && (isLog || !hasProfile) {
+		return nil
+	} else if err != nil || !hasProfile {
 		return err
 	}
-	converted, err := readFrom(f.Data, func(r io.Reader) ([][]byte, error) {
-		return profiles.FromText(plain.Limit(r, searched, errors.New("it is over 256 MiB unpacked, which is the limit for a dump; keep the part of interest")))
-	})
+	converted, err := readFrom(f.Data, profiles.FromText)
 	for i, binary := range converted {
 		name := f.Name
 		if len(converted) > 1 {

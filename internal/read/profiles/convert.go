@@ -28,8 +28,8 @@ var (
 	recordFrame = regexp.MustCompile(`# +0x[[:xdigit:]]+ +(.+?)\+0x[[:xdigit:]]+ +(.+):(\d+)$`)
 )
 
-// maxDistinct bounds the distinct frames and stacks in one file of text.
-const maxDistinct = 500_000
+// These bound one file of text: its distinct frames and stacks, and the goroutines in its dumps.
+const maxDistinct, maxGoroutines = 500_000, 1_000_000
 
 // StartsText reports whether a line begins a heap or goroutine profile in text form, or a goroutine in a dump.
 func StartsText(line []byte) bool {
@@ -55,13 +55,13 @@ func FromText(r io.Reader) (converted [][]byte, err error) {
 		for _, text := range pieces(line) {
 			c.addLine(text, writer)
 		}
-		return c.distinct <= maxDistinct
+		return c.distinct <= maxDistinct && c.goroutines <= maxGoroutines
 	})
 	switch {
 	case err != nil:
 		return nil, err
-	case c.distinct > maxDistinct:
-		return nil, fmt.Errorf("it has over %d distinct frames and stacks, which is the limit for text; keep the part of interest", maxDistinct)
+	case c.distinct > maxDistinct || c.goroutines > maxGoroutines:
+		return nil, fmt.Errorf("it has over %d goroutines or %d distinct frames and stacks, which is the limit for text; keep the part of interest", maxGoroutines, maxDistinct)
 	case c.backwards > c.goroutines/2:
 		return nil, errors.New("it is a goroutine dump with its newest line first; turn it round with: tac FILE | schedtax report -")
 	}

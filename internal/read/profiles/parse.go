@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"io"
 	"slices"
 
@@ -14,7 +15,7 @@ import (
 )
 
 // The pprof library takes up to 40 times a profile's size in memory, and 200
-// bytes for each entry: a sample, location, function or string.
+// bytes for each entry: a sample, label, location, line, function or string.
 const (
 	maxBytes   = 32 << 20
 	maxEntries = 2_000_000
@@ -27,18 +28,28 @@ var ErrTooLarge = errors.New("it is over 32 MiB unpacked or 2 million entries, w
 // Entries counts the fields of what could be the start of an unpacked
 // profile.proto, or returns zero. The format has no magic number: its fields are
 // numbered 1 to 15, and each is a number or has a length.
-func Entries(data []byte) (count int) {
-	const lastField, numberWire, lengthWire = 15, 0, 2
+func Entries(data []byte) int { return entries(data, true) }
+
+func entries(data []byte, top bool) (count int) {
+	const sampleField, locationField, lastField, numberWire, lengthWire = 2, 4, 15, 0, 2
 	for ; len(data) > 0; count++ {
 		field, wire := data[0]>>3, data[0]&7
 		value, size := binary.Uvarint(data[1:])
 		switch {
 		case field < 1 || field > lastField || wire != numberWire && wire != lengthWire || size < 0:
-			return 0
+			if top {
+				return 0
+			}
+			return count + len(data) // the library may read on
 		case size == 0 || wire == lengthWire && value > uint64(len(data)-1-size):
 			return count + 1 // the field runs past the end
 		case wire == lengthWire:
+			if top && (field == sampleField || field == locationField) {
+				count += entries(data[1+size:][:value], false)
+			}
 			size += int(value)
+		case !top:
+			count-- // a number inside an entry takes little memory
 		}
 		data = data[1+size:]
 	}
@@ -61,9 +72,9 @@ func Parse(r io.Reader) (p *profile.Profile, raw []byte, err error) {
 	if raw, err = io.ReadAll(plain.Limit(r, maxBytes, ErrTooLarge)); err != nil {
 		return nil, nil, err
 	}
-	if entries := Entries(raw); entries > maxEntries {
+	if count := Entries(raw); count > maxEntries {
 		return nil, nil, ErrTooLarge
-	} else if entries == 0 {
+	} else if count == 0 {
 		return nil, nil, errors.New("a field is not a profile's")
 	}
 	if p, err = profile.ParseUncompressed(raw); err != nil {
@@ -74,12 +85,14 @@ func Parse(r io.Reader) (p *profile.Profile, raw []byte, err error) {
 	return p, raw, p.CheckValid()
 }
 
-// maxFrames bounds the stacks that one Reader holds, at 40 bytes a frame.
-const maxFrames = 20_000_000
+// maxFrames bounds the distinct stacks that one Reader holds, at 40 bytes a frame.
+const maxFrames = 10_000_000
 
 // A Reader reads the profiles of one report, within one limit on memory. The zero value is ready.
 type Reader struct {
 	frames int
+	// stacks lets replicas share their stacks, by hash.
+	stacks map[uint64]callstack.Stack
 	// Binary is the main program of the latest profile, if it names one.
 	Binary profile.Mapping
 }
@@ -94,7 +107,9 @@ func (r *Reader) parse(in io.Reader) (*profile.Profile, error) {
 	}
 	frames := r.frames
 	for _, s := range p.Sample {
-		frames += 2 + depth(s) // a sample itself takes as much as two frames
+		for _, location := range s.Location {
+			frames += len(location.Line)
+		}
 	}
 	if frames > maxFrames {
 		return nil, fmt.Errorf("it brings the profiles to over %d million stack frames, which is the limit for one report; give fewer or shorter ones", maxFrames/1_000_000)
@@ -102,15 +117,33 @@ func (r *Reader) parse(in io.Reader) (*profile.Profile, error) {
 	for _, f := range p.Function {
 		f.Name = callstack.Canonical(f.Name)
 	}
-	if r.frames, r.Binary = frames, (profile.Mapping{}); len(p.Mapping) > 0 {
+	r.frames += 2 * len(p.Sample) // a sample itself takes as much as two frames
+	if r.Binary = (profile.Mapping{}); len(p.Mapping) > 0 {
 		r.Binary = *p.Mapping[0]
 	}
 	return p, nil
 }
 
-func depth(s *profile.Sample) (frames int) {
+var seed = maphash.MakeSeed()
+
+// stackOf walks every line of every location, since a build may inline even the scheduler.
+func (r *Reader) stackOf(s *profile.Sample) callstack.Stack {
+	var hash maphash.Hash
+	hash.SetSeed(seed)
+	stack := make(callstack.Stack, 0, 64)
 	for _, location := range s.Location {
-		frames += len(location.Line)
+		for _, line := range location.Line {
+			if f := line.Function; f != nil {
+				stack = append(stack, callstack.Frame{Func: f.Name, File: f.Filename, Line: int(line.Line)})
+				maphash.WriteComparable(&hash, stack[len(stack)-1])
+			}
+		}
 	}
-	return frames
+	if r.stacks == nil {
+		r.stacks = map[uint64]callstack.Stack{}
+	}
+	if _, known := r.stacks[hash.Sum64()]; !known {
+		r.stacks[hash.Sum64()], r.frames = slices.Clip(slices.Clone(stack)), r.frames+len(stack)
+	}
+	return r.stacks[hash.Sum64()]
 }

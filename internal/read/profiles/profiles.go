@@ -65,7 +65,7 @@ func (r *Reader) ReadCPU(in io.Reader) (*CPU, error) {
 	}
 	cpu := &CPU{Duration: time.Duration(p.DurationNanos)}
 	for _, s := range p.Sample {
-		sample := CPUSample{Stack: stackOf(s), Count: value(s, count), Time: time.Duration(value(s, nanos))}
+		sample := CPUSample{Stack: r.stackOf(s), Count: value(s, count), Time: time.Duration(value(s, nanos))}
 		// Merged and converted profiles may keep only one of the two columns.
 		if count < 0 {
 			sample.Count = int64(sample.Time) / period
@@ -92,7 +92,7 @@ func (r *Reader) ReadHeap(in io.Reader) ([]HeapSample, error) {
 	for _, s := range p.Sample {
 		// A profile taken with ?seconds= is a difference, in which only growth can be a leak.
 		grown := func(column int) int64 { return max(value(s, column), 0) }
-		samples = append(samples, HeapSample{stackOf(s), grown(objects), grown(bytes), grown(liveObjects), grown(liveBytes)})
+		samples = append(samples, HeapSample{r.stackOf(s), grown(objects), grown(bytes), grown(liveObjects), grown(liveBytes)})
 	}
 	return samples, nil
 }
@@ -104,7 +104,7 @@ func (r *Reader) ReadGoroutines(in io.Reader) (samples []GoroutineSample, taken 
 		return nil, 0, err
 	}
 	for _, s := range p.Sample {
-		sample := GoroutineSample{Stack: stackOf(s), Count: value(s, 0)}
+		sample := GoroutineSample{Stack: r.stackOf(s), Count: value(s, 0)}
 		if by := s.Label[creatorLabel]; len(by) == 3 {
 			sample.Creator = callstack.Frame{Func: callstack.Canonical(by[0]), File: by[1], Line: int(number(by[2]))}
 		}
@@ -122,17 +122,4 @@ func value(s *profile.Sample, column int) int64 {
 		return 0
 	}
 	return s.Value[column]
-}
-
-// stackOf walks every line of every location, since a build may inline even the scheduler.
-func stackOf(s *profile.Sample) callstack.Stack {
-	stack := make(callstack.Stack, 0, depth(s))
-	for _, location := range s.Location {
-		for _, line := range location.Line {
-			if f := line.Function; f != nil {
-				stack = append(stack, callstack.Frame{Func: f.Name, File: f.Filename, Line: int(line.Line)})
-			}
-		}
-	}
-	return stack
 }
