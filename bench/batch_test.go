@@ -11,21 +11,24 @@ import (
 	"github.com/schedtax/schedtax/bench/internal/cputime"
 )
 
-// BenchmarkBatch has many callers add items faster than they are flushed, so
-// that most of them are blocked. Starting the callers is not measured.
+// BenchmarkBatch has many callers add items as fast as they can, to a flush that
+// takes no time or a little. Starting the callers is not measured.
 func BenchmarkBatch(b *testing.B) {
-	for _, size := range []int{10, 100, 1000} {
-		for _, callers := range []int{100, 1000, 10_000} {
-			b.Run(fmt.Sprintf("size=%d/callers=%d", size, callers), func(b *testing.B) { addFrom(b, callers, size) })
+	for _, takes := range []time.Duration{0, 100 * time.Microsecond} {
+		for _, size := range []int{10, 100, 1000} {
+			for _, callers := range []int{100, 10_000} {
+				name := fmt.Sprintf("flush=%dus/size=%d/callers=%d", takes.Microseconds(), size, callers)
+				b.Run(name, func(b *testing.B) { addFrom(b, callers, size, takes) })
+			}
 		}
 	}
 }
 
-func addFrom(b *testing.B, callers, size int) {
+func addFrom(b *testing.B, callers, size int, takes time.Duration) {
 	flushed := 0
 	batcher := batch.New(func(items []int) error {
 		flushed += len(items)
-		time.Sleep(100 * time.Microsecond)
+		time.Sleep(takes)
 		return nil
 	}, batch.Limits{Size: size})
 
