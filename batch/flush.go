@@ -77,12 +77,18 @@ func (b *Batcher[T]) flushSoon() {
 	}
 	p.due = true
 	p.timer.Stop()
-	if len(b.inFlight) == b.limits.InFlight {
-		return
+	if len(b.inFlight) < b.limits.InFlight {
+		b.takeOpen()
+		b.flushers.Go(func() { b.write(p) })
 	}
+}
+
+// takeOpen counts the open batch as in flight. The caller must have it written.
+func (b *Batcher[T]) takeOpen() *pending[T] {
+	p := b.open
 	b.open, b.lastSize = nil, len(p.items)
 	b.inFlight[p.receipt] = struct{}{}
-	b.flushers.Go(func() { b.write(p) })
+	return p
 }
 
 // write is the goroutine of one flush.
@@ -117,8 +123,14 @@ func (b *Batcher[T]) settle(r *Receipt, err error) {
 	r.err = err
 	close(r.done)
 	delete(b.inFlight, r)
+	var next *pending[T]
 	if b.open != nil && b.open.due {
-		b.flushSoon()
+		next = b.takeOpen()
 	}
 	b.serveBlockedAndUnlock()
+	// The goroutine readied last runs first. Were it a caller, the flush would
+	// queue behind all the other callers, and each of them would block.
+	if next != nil {
+		b.flushers.Go(func() { b.write(next) })
+	}
 }
