@@ -18,6 +18,8 @@ type build struct {
 	file string
 	// id and binary come from a profile's first mapping, and the rest from frames.
 	id, binary, os, goroot string
+	// mcall is where the scheduler is entered, which moves with the Go release and the architecture.
+	mcall string
 	// own holds the user's functions, and main those of the main package or the tests.
 	own, main map[string]bool
 	mainDirs  map[string]bool
@@ -55,6 +57,9 @@ func (e *Evidence) OS() string {
 }
 
 func (b *build) add(stack callstack.Stack, owners *source.Owners) {
+	if root := stack.Root(); b.mcall == "" && len(stack) > 1 && root.Func == "runtime.mcall" {
+		b.mcall = fmt.Sprint(path.Base(root.File), root.Line)
+	}
 	for _, f := range stack {
 		if b.seen[f] || strings.HasSuffix(f.File, "_testmain.go") {
 			continue
@@ -87,7 +92,7 @@ func (b *build) differsFrom(other *build) string {
 	} else if differ(b.os, other.os) {
 		return fmt.Sprintf("one ran on %s and the other on %s", b.os, other.os)
 	}
-	rebuilt := differ(b.id, other.id) || differ(b.binary, other.binary) || differ(b.goroot, other.goroot) ||
+	rebuilt := differ(b.id, other.id) || differ(b.binary, other.binary) || differ(b.goroot, other.goroot) || differ(b.mcall, other.mcall) ||
 		len(b.mainDirs) > 0 && len(other.mainDirs) > 0 && inBoth(b.mainDirs, other.mainDirs) == 0
 	mine, theirs := b.main, other.main
 	if len(mine) == 0 || len(theirs) == 0 {

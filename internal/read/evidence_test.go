@@ -45,8 +45,11 @@ func TestFilesOfDifferentProgramsAreRefused(t *testing.T) {
 		"two systems": {
 			profileOf("a", "", "runtime.usleep@/go/src/runtime/sys_darwin.go"), profileOf("b", "", "runtime.stdcall@/go/src/runtime/os_windows.go"), "darwin and the other on windows",
 		},
-		"two programs with one library":   {profileOf("a", "1", shop+library), profileOf("b", "2", mail+library), "different builds"},
-		"another program's trace":         {profileOf("a", "1", shop), trace, "different builds"},
+		"two programs with one library": {profileOf("a", "1", shop+library), profileOf("b", "2", mail+library), "different builds"},
+		"another program's trace":       {profileOf("a", "1", shop), trace, "different builds"},
+		"two architectures": {
+			profileOf("a", "", shop+" runtime.mcall@asm_arm64.s"), profileOf("b", "", "x.org/y.F@/y/f.go runtime.mcall@asm_amd64.s"), "different builds",
+		},
 		"one binary under two loads":      {profileOf("a", "1", shop), profileOf("b", "1", mail), ""},
 		"one program built in two places": {profileOf("a", "1", shop), profileOf("b", "2", strings.ReplaceAll(shop, "/shop", "/ci")), ""},
 		"an idle replica":                 {profileOf("a", "", shop), profileOf("b", "", "runtime.mcall@/go/src/runtime/asm.s"), ""},

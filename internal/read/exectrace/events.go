@@ -22,8 +22,8 @@ var errTooDense = errors.New("the limit is 512 MiB for one second of a trace, or
 type eventKind uint8
 
 const (
-	// timePassed tells nothing about the scheduler but the time.
-	timePassed eventKind = iota
+	// An event of the zero kind tells nothing about the scheduler but the time.
+	_ eventKind = iota
 	// boundary comes before each generation, and after the last.
 	boundary
 	// transition is a goroutine's change of state. It only restates the state
@@ -105,7 +105,10 @@ func (r *Reader) convert(raw *trace.Event, e *event) {
 		if change.Resource.Kind == trace.ResourceGoroutine {
 			e.From, e.To = change.Goroutine()
 			e.Kind, e.Subject, e.Reason = transition, int64(change.Resource.Goroutine()), change.Reason
-			e.At, e.Own = r.stack(raw.Stack()), r.stack(change.Stack)
+			e.Own = r.stack(change.Stack)
+			if e.At = e.Own; e.From == trace.GoWaiting || e.From == trace.GoNotExist { // only then can another goroutine have acted
+				e.At = r.stack(raw.Stack())
+			}
 		} else if from, to := change.Proc(); from == trace.ProcIdle && to == trace.ProcRunning {
 			e.Kind, e.Subject = procStart, int64(change.Resource.Proc())
 		} else if from == trace.ProcRunning && to == trace.ProcIdle {

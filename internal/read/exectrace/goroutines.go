@@ -249,6 +249,7 @@ func (t *tracker) exited(g *goroutine) {
 		}
 	}
 	delete(t.goroutines, g.id)
+	t.exitedRecords = append(t.exitedRecords, g)
 }
 
 func (t *tracker) leftSyscall(g *goroutine, to trace.GoState) {

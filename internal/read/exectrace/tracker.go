@@ -20,6 +20,8 @@ type tracker struct {
 	goroutines map[trace.GoID]*goroutine
 	procs      []proc
 	lastOn     map[trace.ThreadID]trace.GoID
+	// exitedRecords are used again, since a trace may start millions of goroutines.
+	exitedRecords []*goroutine
 	// latest is the edge that most recently gave an idle P a reason to start.
 	latest *Stats
 	// unplaced holds the wake-ups of goroutines whose wait began before the trace.
@@ -92,7 +94,13 @@ func (t *tracker) census(f *Family) *Census {
 }
 
 func (t *tracker) admit(id trace.GoID, born bool) *goroutine {
-	g := &goroutine{id: id, thread: trace.NoThread, proc: trace.NoProc}
+	var g *goroutine
+	if n := len(t.exitedRecords); n > 0 {
+		g, t.exitedRecords = t.exitedRecords[n-1], t.exitedRecords[:n-1]
+	} else {
+		g = new(goroutine)
+	}
+	*g = goroutine{id: id, thread: trace.NoThread, proc: trace.NoProc}
 	t.goroutines[id] = g
 	if !born {
 		g.family = t.reader.known[id]
