@@ -29,7 +29,7 @@ const maxProcs = 1024
 
 type tuneOptions struct {
 	build       buildFlags
-	program     tune.Program
+	program     tune.Probe
 	procs       []int
 	maxSlowdown percentFlag
 	budget      time.Duration
@@ -102,7 +102,7 @@ func (o *tuneOptions) run(cmd *cobra.Command, args []string) error {
 	result, err := tune.Run(ctx, tune.Plan{
 		Name: strings.Join(target.Patterns, " "), Values: o.procs, CPUs: runtime.NumCPU(), Quota: cgroup.Read().Quota,
 		MaxSlowdown: o.maxSlowdown.share(), Budget: o.budget,
-		Measure: o.program.Measure, Progress: tuneProgress(cmd.ErrOrStderr(), status, o.budget),
+		Measure: o.program.Measure, Progress: roundProgress(cmd.ErrOrStderr(), status),
 	})
 	status.Clear()
 	if err != nil {
@@ -146,12 +146,12 @@ func replayable(stdin io.Reader) *os.File {
 	return nil
 }
 
-// tuneProgress redraws a line on a terminal, and writes one a round to a log.
-func tuneProgress(log io.Writer, status *terminal.Status, budget time.Duration) func(round, procs int) {
+// roundProgress redraws a line on a terminal, and writes one a round to a log.
+func roundProgress(log io.Writer, status *terminal.Status) func(round int, name string) {
 	began, logged := time.Now(), 0
-	return func(round, procs int) {
-		line := fmt.Sprintf("schedtax: round %d, %s of at most %s", round, time.Since(began).Round(time.Second), budget)
-		status.Set("%s, running GOMAXPROCS=%d; Ctrl-C to stop and report", line, procs)
+	return func(round int, name string) {
+		line := fmt.Sprintf("schedtax: round %d, after %s", round, time.Since(began).Round(time.Second))
+		status.Set("%s; Ctrl-C to stop and report; running %s", line, name)
 		if round > logged && !terminal.Is(log) {
 			fmt.Fprintln(log, line)
 			logged = round

@@ -5,7 +5,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/schedtax/schedtax/internal/experiment/tune"
+	"github.com/schedtax/schedtax/internal/report"
 )
 
 func enterTuneModule(t *testing.T) {
@@ -39,7 +39,7 @@ func main() {
 
 func TestTuneAPackage(t *testing.T) {
 	enterTuneModule(t)
-	var result tune.Result
+	var result report.Tuning
 	text := expectRun(t, "tune --procs 1,2 --json - .", exitOK, "round 3", "keep GOMAXPROCS=2", "run-queue wait, p99")
 	if err := json.Unmarshal([]byte(text), &result); err != nil || result.Recommended != 2 || len(result.Values) != 2 {
 		t.Errorf("got %+v, %v", result, err)

@@ -5,15 +5,17 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/schedtax/schedtax/internal/experiment"
+	"github.com/schedtax/schedtax/internal/report"
 )
 
 const (
+	confidence = 0.95
 	// minRounds is the fewest rounds that can make an answer clear.
 	minRounds = 3
-	// A smaller change than negligible is no reason to leave the default, and
-	// it takes no more rounds to split values that are within tie of each other.
-	negligible = 0.03
-	tie        = 0.05
+	// It takes no more rounds to split values that are this close.
+	tie = 0.05
 	// Values that seem to differ by more than this are not said to be alike.
 	notAlike = 0.10
 	// Runs whose wall times all agree this well were ended by a clock.
@@ -21,6 +23,34 @@ const (
 	// A program that uses this share of its Ps may be held back by them.
 	saturation = 0.8
 )
+
+var cpu, wall experiment.Reading = experiment.CPU, experiment.Wall
+
+// A series is the runs at one value.
+type series struct {
+	experiment.Variant
+	procs int
+}
+
+func (s *series) typical(read experiment.Reading) report.Estimate { return s.Typical(read, confidence) }
+
+func (s *series) ratio(other *series, read experiment.Reading) report.Estimate {
+	return s.Ratio(&other.Variant, read, confidence)
+}
+
+// wait returns nil if no run has that kind of wait.
+func (s *series) wait(read func(experiment.Sample) *time.Duration) *report.Estimate {
+	var waits []float64
+	for _, run := range s.Runs {
+		if d := read(run); d != nil {
+			waits = append(waits, d.Seconds())
+		}
+	}
+	if len(waits) == 0 {
+		return nil
+	}
+	return new(experiment.Mean(waits, confidence, func(x float64) float64 { return max(x, 0) }))
+}
 
 // A field is the values that are being compared.
 type field struct {
@@ -32,33 +62,33 @@ type field struct {
 
 // running returns the values that are still in the race.
 func (f *field) running() []*series {
-	return slices.DeleteFunc(slices.Clone(f.all), func(s *series) bool { return s.retired })
+	return slices.DeleteFunc(slices.Clone(f.all), func(s *series) bool { return s.Retired })
 }
 
-func (f *field) rounds() int { return len(f.standard.runs) }
+func (f *field) rounds() int { return len(f.standard.Runs) }
 
 // judge returns the answer so far, and whether more rounds are unlikely to change it.
-func (f *field) judge() (verdict Verdict, best *series, settled bool) {
+func (f *field) judge() (verdict report.TuneVerdict, best *series, settled bool) {
 	if f.rounds() < 2 {
-		return InsufficientEvidence, f.standard, false
+		return report.TuneUnsure, f.standard, false
 	}
 	enough := f.rounds() >= minRounds
-	if f.every(func(s *series) bool { return !s.retired && !f.differs(s) }) {
+	if f.every(func(s *series) bool { return !s.Retired && !f.differs(s) }) {
 		return f.judgeAlike(enough)
 	}
 	best = f.cheapest()
-	return Best, best, enough && f.every(func(s *series) bool { return s == best || f.beats(best, s) })
+	return report.TuneBest, best, enough && f.every(func(s *series) bool { return s == best || f.beats(best, s) })
 }
 
 // judgeAlike is for values of which none is shown to differ from the default.
-func (f *field) judgeAlike(enough bool) (Verdict, *series, bool) {
-	both := func(holds func(Estimate) bool) bool {
+func (f *field) judgeAlike(enough bool) (report.TuneVerdict, *series, bool) {
+	both := func(holds func(report.Estimate) bool) bool {
 		return f.every(func(s *series) bool { return holds(s.ratio(f.standard, cpu)) && holds(s.ratio(f.standard, wall)) })
 	}
-	if !enough || !both(func(e Estimate) bool { return math.Abs(e.Mean-1) <= notAlike }) {
-		return InsufficientEvidence, f.standard, false
+	if !enough || !both(func(e report.Estimate) bool { return math.Abs(e.Mean-1) <= notAlike }) {
+		return report.TuneUnsure, f.standard, false
 	}
-	return NoDifference, f.fewest(), both(func(e Estimate) bool { return e.within(tie) })
+	return report.TuneNoDifference, f.fewest(), both(func(e report.Estimate) bool { return e.Low >= 1-tie && e.High <= 1+tie })
 }
 
 // fewest returns the lowest of some values that are alike. A slowdown that may
@@ -79,10 +109,10 @@ func (f *field) every(holds func(*series) bool) bool {
 }
 
 func (f *field) differs(s *series) bool {
-	return s.ratio(f.standard, cpu).differs(negligible) || s.ratio(f.standard, wall).differs(min(negligible, f.maxSlowdown))
+	return s.ratio(f.standard, cpu).Differs(experiment.Negligible) || s.ratio(f.standard, wall).Differs(min(experiment.Negligible, f.maxSlowdown))
 }
 
-func by(read measure) func(a, b *series) int {
+func by(read experiment.Reading) func(a, b *series) int {
 	return func(a, b *series) int { return cmp.Compare(a.typical(read).Mean, b.typical(read).Mean) }
 }
 
@@ -98,7 +128,7 @@ func (f *field) fastEnough() []*series {
 func (f *field) cheapest() *series {
 	fit := f.fastEnough()
 	best := slices.MinFunc(fit, by(cpu))
-	if slices.Contains(fit, f.standard) && !best.ratio(f.standard, cpu).differs(negligible) {
+	if slices.Contains(fit, f.standard) && !best.ratio(f.standard, cpu).Differs(experiment.Negligible) {
 		return f.standard
 	}
 	return best
@@ -107,7 +137,7 @@ func (f *field) cheapest() *series {
 // beats reports whether best is certainly fast enough beside other, and other
 // certainly no better a choice.
 func (f *field) beats(best, other *series) bool {
-	if other.retired || f.mayDoLessWork(other) {
+	if other.Retired || f.mayDoLessWork(other) {
 		return true
 	}
 	keepsUp := best.ratio(other, wall).High <= 1+f.maxSlowdown
@@ -121,7 +151,7 @@ func (f *field) tooSlow(s *series) bool {
 // retireSlow spares the later rounds the values that are certainly too slow.
 func (f *field) retireSlow() {
 	for _, s := range f.running() {
-		s.retired = s != f.standard && f.rounds() >= minRounds && f.tooSlow(s)
+		s.Retired = s != f.standard && f.rounds() >= minRounds && f.tooSlow(s)
 	}
 }
 
@@ -129,7 +159,7 @@ func (f *field) retireSlow() {
 func (f *field) paced() bool {
 	var walls []time.Duration
 	for _, s := range f.all {
-		for _, run := range s.runs {
+		for _, run := range s.Runs {
 			walls = append(walls, run.Wall)
 		}
 	}
@@ -140,7 +170,7 @@ func (f *field) paced() bool {
 // less done in a fixed time: its Ps are full, and the default uses more than
 // they could give.
 func (f *field) mayDoLessWork(s *series) bool {
-	if s.procs >= f.standard.procs || s.retired || !f.paced() {
+	if s.procs >= f.standard.procs || s.Retired || !f.paced() {
 		return false
 	}
 	capacity := float64(s.procs) * s.typical(wall).Mean

@@ -2,65 +2,68 @@ package tune
 
 import (
 	"cmp"
+	"context"
+	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
+	"github.com/schedtax/schedtax/internal/capture"
 	"github.com/schedtax/schedtax/internal/capture/agent"
+	"github.com/schedtax/schedtax/internal/experiment"
 	"github.com/schedtax/schedtax/internal/read/schedtrace"
 	"github.com/schedtax/schedtax/internal/report"
 )
 
-// A probe learns what the OS cannot tell: a run's real GOMAXPROCS, and its waits for a P.
-type probe interface {
-	// env returns the variable that turns the probe on.
-	env() string
-	// read fills in what it learned. stderr names the file that took the run's.
-	read(stderr string, into *Sample)
+// A Probe runs a program and learns what the OS cannot tell: its real GOMAXPROCS,
+// and its waits for a P. It asks the agent if there is one, or else the scheduler's log.
+type Probe struct {
+	experiment.Program
+	HasAgent bool
 }
 
-func newProbe(hasAgent bool, dir string) (probe, error) {
-	if !hasAgent {
-		return logProbe{}, nil
-	}
-	spool, err := agent.NewSpool(dir)
-	return agentProbe{spool}, err
-}
-
-// An agentProbe reads the runtime's metrics from inside.
-type agentProbe struct{ spool *agent.Spool }
-
-func (p agentProbe) env() string { return p.spool.CountersEnv() }
-
-func (p agentProbe) read(_ string, into *Sample) {
-	if usage, _, _ := p.spool.Latest(); usage != nil {
-		into.Procs, into.WaitP99 = usage.GOMAXPROCS, &usage.QueueWaitP99
-	}
-}
-
-// A logProbe reads the scheduler's own log, which any Go binary can write.
-type logProbe struct{}
-
-func (logProbe) env() string {
-	return "GODEBUG=" + strings.TrimPrefix(os.Getenv("GODEBUG")+",schedtrace=50", ",")
-}
-
-func (logProbe) read(stderr string, into *Sample) {
-	file, err := os.Open(stderr)
+// Measure runs the program once with the given GOMAXPROCS.
+func (p Probe) Measure(ctx context.Context, procs int) (sample experiment.Sample, err error) {
+	dir, err := os.MkdirTemp("", "schedtax-")
 	if err != nil {
-		return
+		return sample, fmt.Errorf("%w; set TMPDIR to a folder that you may write to", err)
 	}
-	defer file.Close()
-	var logs schedtrace.Logs
-	if logs.Read("stderr", file) != nil {
-		return
+	defer os.RemoveAll(dir)
+	spool, err := agent.NewSpool(dir)
+	if err != nil {
+		return sample, err
 	}
-	log, _ := logs.Summary()
+	p.Env = []string{"GOMAXPROCS=" + strconv.Itoa(procs), spool.CountersEnv()}
+	if !p.HasAgent {
+		p.Env[1] = "GODEBUG=" + strings.TrimPrefix(os.Getenv("GODEBUG")+",schedtrace=50", ",")
+	}
+	logs := experiment.Logs(dir)
+	if sample, err = p.Run(ctx, logs); sample.Exit != "" {
+		return sample, fmt.Errorf("the program failed (%s)%s", sample.Exit, logs.Tail("stderr"))
+	}
+	if usage, _, _ := spool.Latest(); usage != nil {
+		sample.Procs, sample.WaitP99 = usage.GOMAXPROCS, &usage.QueueWaitP99
+	} else if !p.HasAgent {
+		sample.Procs, sample.WaitTotal = readSchedulerLog(logs.Path("stderr"))
+	}
+	return sample, err
+}
+
+func readSchedulerLog(path string) (procs int, wait *time.Duration) {
+	data, err := capture.FileData(path)
+	if err != nil {
+		return 0, nil
+	}
+	log, _, err := schedtrace.Summarize([]capture.Window{{Kind: capture.SchedTrace, Name: "stderr", Data: data}})
+	if err != nil || log == nil || len(log.Processes) == 0 {
+		return 0, nil
+	}
 	// Children that are Go programs write to the log too, but not for as long.
 	p := slices.MaxFunc(log.Processes, func(a, b report.SchedProcess) int { return cmp.Compare(a.Records, b.Records) })
-	// The first record comes before main, and says nothing of the program.
-	if p.Records > 1 {
-		into.Procs, into.WaitTotal = p.GOMAXPROCS, new(time.Duration(p.MeanQueued*p.Seconds*float64(time.Second)))
+	if p.Records < 2 {
+		return 0, nil // the first record comes before main
 	}
+	return p.GOMAXPROCS, new(time.Duration(p.MeanQueued * p.Seconds * float64(time.Second)))
 }

@@ -1,3 +1,4 @@
+// Package tune finds the cheapest GOMAXPROCS by running a program at each value.
 package tune
 
 import (
@@ -8,21 +9,15 @@ import (
 	"slices"
 	"time"
 
+	"github.com/schedtax/schedtax/internal/experiment"
+	"github.com/schedtax/schedtax/internal/report"
 	"github.com/schedtax/schedtax/internal/units"
 )
 
-const (
-	// Past this many rounds, the intervals hardly narrow.
-	maxRounds = 40
-	// A busy neighbour can sway a few short rounds alike, so nothing is decided
-	// before this many rounds or this much time.
-	steadyRounds = 10
-	steadyTime   = 15 * time.Second
-	// Below a value that is this many times slower than it may be, none is tried.
-	hopeless = 2.5
-	// In a shorter run, start-up is much of what is measured.
-	shortRun = 200 * time.Millisecond
-)
+// Below a value that is this many times slower than it may be, none is tried.
+const hopeless = 2.5
+
+var errOverridden = errors.New("the program sets GOMAXPROCS")
 
 // A Plan says what to try, and for how long.
 type Plan struct {
@@ -35,9 +30,9 @@ type Plan struct {
 	MaxSlowdown float64
 	Budget      time.Duration
 	// Measure runs the program once. It returns soon after ctx ends.
-	Measure func(ctx context.Context, procs int) (Sample, error)
+	Measure func(ctx context.Context, procs int) (experiment.Sample, error)
 	// Progress, if set, is called before each run.
-	Progress func(round, procs int)
+	Progress func(round int, name string)
 }
 
 // usable returns the GOMAXPROCS that Go 1.25 and later choose.
@@ -65,46 +60,50 @@ func (p Plan) values() []int {
 	return slices.Compact(values)
 }
 
-// A tuning is one Result in the making.
+// A tuning is one result in the making.
 type tuning struct {
 	Plan
 	field
-	result *Result
+	result *report.Tuning
+	// firstWall is that of the default's first run.
+	firstWall time.Duration
 }
 
-// Run measures the values in interleaved rounds until the answer is clear, the
-// budget is spent or ctx ends. An unfinished round is left out.
-func Run(ctx context.Context, plan Plan) (*Result, error) {
-	t := newTuning(plan)
+// Run measures the values until the answer is clear, the budget is spent or ctx ends.
+func Run(ctx context.Context, plan Plan) (*report.Tuning, error) {
+	t := &tuning{Plan: plan, field: field{maxSlowdown: plan.MaxSlowdown}}
+	var variants []*experiment.Variant
+	for _, procs := range plan.values() {
+		s := &series{procs: procs}
+		s.Name = fmt.Sprintf("GOMAXPROCS=%d", procs)
+		s.Measure = func(ctx context.Context) (experiment.Sample, error) { return t.measure(ctx, s) }
+		t.all, variants = append(t.all, s), append(variants, &s.Variant)
+		if t.standard == nil || procs <= plan.usable() {
+			t.standard = s
+		}
+	}
+	t.result = &report.Tuning{
+		Schema: report.Schema, Program: plan.Name, Default: t.standard.procs, CPUs: plan.CPUs, Quota: plan.Quota,
+		MaxSlowdown: plan.MaxSlowdown, Clear: true, Values: []report.TuneValue{}, Warnings: []string{},
+	}
 	if len(t.all) == 1 {
-		t.result.Verdict, t.result.Recommended, t.result.Clear = NoDifference, t.standard.procs, true
+		t.result.Verdict, t.result.Recommended = report.TuneNoDifference, t.standard.procs
 		t.warn("only one CPU can be used here, so nothing was run; name values with --procs to try them anyway")
 		return t.result, nil
 	}
-	start := time.Now()
-	deadline := start.Add(plan.Budget)
-	timed, cancel := context.WithDeadline(ctx, deadline)
-	defer cancel()
-	for took := time.Duration(0); t.rounds() < maxRounds && took < time.Until(deadline); {
-		began := time.Now()
-		if err := t.round(timed); timed.Err() != nil {
-			break
-		} else if err != nil {
-			return nil, err
+	race := experiment.Race{Progress: plan.Progress}
+	err := race.Run(ctx, variants, plan.Budget, func() bool {
+		_, _, settled := t.judge()
+		if !settled {
+			t.retireSlow()
 		}
-		if t.result.Verdict == Overridden {
-			return t.result, nil
-		}
-		took = time.Since(began)
-		if t.rounds() < steadyRounds && time.Since(start) < steadyTime {
-			continue
-		}
-		if _, _, settled := t.judge(); settled {
-			break
-		}
-		t.retireSlow()
-	}
+		return settled
+	})
 	switch {
+	case errors.Is(err, errOverridden):
+		return t.result, nil
+	case err != nil:
+		return nil, err
 	case t.rounds() > 0:
 		return t.conclude(ctx.Err() != nil), nil
 	case ctx.Err() != nil:
@@ -113,95 +112,52 @@ func Run(ctx context.Context, plan Plan) (*Result, error) {
 	return nil, fmt.Errorf("the first round did not end within the budget of %s; give the program less work or raise --budget, and for a server name a --load command", plan.Budget)
 }
 
-func newTuning(plan Plan) *tuning {
-	t := &tuning{Plan: plan, field: field{maxSlowdown: plan.MaxSlowdown}}
-	for _, procs := range plan.values() {
-		s := &series{procs: procs}
-		t.all = append(t.all, s)
-		if t.standard == nil || procs <= plan.usable() {
-			t.standard = s
+func (t *tuning) measure(ctx context.Context, s *series) (experiment.Sample, error) {
+	sample, err := t.Measure(ctx, s.procs)
+	switch lower := t.all[:slices.Index(t.all, s)]; {
+	case err != nil:
+		return sample, fmt.Errorf("with %s, %w", s.Name, err)
+	case sample.Procs != 0 && sample.Procs != s.procs:
+		t.result.Verdict, t.result.OverriddenTo = report.TuneOverridden, sample.Procs
+		t.warn("it was started with %s; remove its call of runtime.GOMAXPROCS, or skip the call when that variable is set, and tune again", s.Name)
+		return sample, errOverridden
+	case t.rounds() > 0:
+	case s == t.standard:
+		t.firstWall = sample.Wall
+	// The first round starts from the top, so that a parallel program on a large machine does not spend the budget on one P.
+	case len(lower) > 0 && t.firstWall >= experiment.ShortRun && sample.Wall.Seconds() > hopeless*(1+t.MaxSlowdown)*t.firstWall.Seconds():
+		for _, s := range lower {
+			s.Retired = true
 		}
+		t.warn("values below %d were not tried, since that one is already far too slow", s.procs)
 	}
-	t.result = &Result{
-		Schema: Schema, Program: plan.Name, Default: t.standard.procs, CPUs: plan.CPUs, Quota: plan.Quota,
-		MaxSlowdown: plan.MaxSlowdown, Values: []Value{}, Warnings: []string{},
-	}
-	return t
-}
-
-// round runs each value once. The order turns round each time, so that none
-// always runs first; the first round starts from the top.
-func (t *tuning) round(ctx context.Context) error {
-	order := t.running()
-	if t.rounds()%2 == 0 {
-		slices.Reverse(order)
-	}
-	samples := map[*series]Sample{}
-	for i, s := range order {
-		if t.Progress != nil {
-			t.Progress(t.rounds()+1, s.procs)
-		}
-		sample, err := t.Measure(ctx, s.procs)
-		if err != nil {
-			return fmt.Errorf("with GOMAXPROCS=%d, %w", s.procs, err)
-		}
-		if sample.Procs != 0 && sample.Procs != s.procs {
-			t.result.Verdict, t.result.OverriddenTo, t.result.Clear = Overridden, sample.Procs, true
-			t.warn("it was started with GOMAXPROCS=%d; remove its call of runtime.GOMAXPROCS, or skip the call when that variable is set, and tune again", s.procs)
-			return nil
-		}
-		samples[s] = sample
-		if base, ok := samples[t.standard]; ok && t.rounds() == 0 && t.isHopeless(sample, base) {
-			t.skip(order[i+1:], s)
-			break
-		}
-	}
-	for s, sample := range samples {
-		s.runs = append(s.runs, sample)
-	}
-	return nil
-}
-
-func (t *tuning) isHopeless(sample, base Sample) bool {
-	return base.Wall >= shortRun && sample.Wall.Seconds() > hopeless*(1+t.MaxSlowdown)*base.Wall.Seconds()
-}
-
-// skip keeps a parallel program on a large machine from spending the budget on one P.
-func (t *tuning) skip(lower []*series, slow *series) {
-	for _, s := range lower {
-		s.retired = true
-	}
-	if len(lower) > 0 {
-		t.warn("values below %d were not tried, since that one is already far too slow", slow.procs)
-	}
+	return sample, nil
 }
 
 func (t *tuning) warn(format string, args ...any) {
 	t.result.Warnings = append(t.result.Warnings, fmt.Sprintf(format, args...))
 }
 
-func (t *tuning) conclude(interrupted bool) *Result {
+func (t *tuning) conclude(interrupted bool) *report.Tuning {
 	r := t.result
 	verdict, best, settled := t.judge()
 	r.Verdict, r.Recommended, r.Clear, r.Rounds = verdict, best.procs, settled, t.rounds()
 	for _, s := range t.all {
-		if len(s.runs) == 0 {
-			continue
+		if len(s.Runs) > 0 {
+			r.Values = append(r.Values, report.TuneValue{
+				GOMAXPROCS: s.procs, Runs: len(s.Runs), CPUSeconds: s.typical(cpu), WallSeconds: s.typical(wall),
+				CPURatio: s.ratio(t.standard, cpu), WallRatio: s.ratio(t.standard, wall),
+				QueueWaitP99Seconds:   s.wait(func(run experiment.Sample) *time.Duration { return run.WaitP99 }),
+				QueueWaitTotalSeconds: s.wait(func(run experiment.Sample) *time.Duration { return run.WaitTotal }),
+			})
 		}
-		r.Values = append(r.Values, Value{
-			GOMAXPROCS: s.procs, Runs: len(s.runs),
-			CPUSeconds: s.typical(cpu), WallSeconds: s.typical(wall),
-			CPURatio: s.ratio(t.standard, cpu), WallRatio: s.ratio(t.standard, wall),
-			QueueWaitP99Seconds:   s.wait(func(run Sample) *time.Duration { return run.WaitP99 }),
-			QueueWaitTotalSeconds: s.wait(func(run Sample) *time.Duration { return run.WaitTotal }),
-		})
 	}
 	switch {
 	case settled:
 	case interrupted:
 		t.warn("interrupted before the answer was clear")
-	case r.Rounds == maxRounds:
-		t.warn("the answer was not clear after %d rounds; use a quieter machine, or a longer run", maxRounds)
+	case r.Rounds == experiment.MaxRounds:
+		t.warn("the answer was not clear after %d rounds; use a quieter machine, or a longer run", r.Rounds)
 	default:
 		t.warn("the budget ended before the answer was clear; raise --budget, or use a quieter machine")
 	}
@@ -210,7 +166,7 @@ func (t *tuning) conclude(interrupted bool) *Result {
 }
 
 func (t *tuning) warnOfRuns() {
-	if length := time.Duration(t.standard.typical(wall).Mean * float64(time.Second)); length < shortRun {
+	if length := time.Duration(t.standard.typical(wall).Mean * float64(time.Second)); length < experiment.ShortRun {
 		t.warn("a run takes only %s, so start-up is much of what was measured; give it a second or more of work", units.Duration(length))
 	}
 	if t.paced() {

@@ -11,6 +11,9 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/schedtax/schedtax/internal/experiment"
+	"github.com/schedtax/schedtax/internal/report"
+
 	"github.com/schedtax/schedtax/internal/seeded"
 )
 
@@ -19,19 +22,19 @@ type model map[int][2]float64
 
 // plan runs the model on a fake clock, with noise of the given spread on each run.
 func (m model) plan(rng *rand.Rand, noise float64) Plan {
-	return Plan{CPUs: 1 << (len(m) - 1), MaxSlowdown: 0.05, Budget: 2 * time.Minute, Measure: func(ctx context.Context, procs int) (Sample, error) {
+	return Plan{CPUs: 1 << (len(m) - 1), MaxSlowdown: 0.05, Budget: 2 * time.Minute, Measure: func(ctx context.Context, procs int) (experiment.Sample, error) {
 		scale := float64(time.Second) * math.Exp(noise*rng.NormFloat64())
-		sample := Sample{CPU: time.Duration(m[procs][0] * scale), Wall: time.Duration(m[procs][1] * scale), Procs: procs}
+		sample := experiment.Sample{CPU: time.Duration(m[procs][0] * scale), Wall: time.Duration(m[procs][1] * scale), Procs: procs}
 		select {
 		case <-time.After(sample.Wall):
 			return sample, nil
 		case <-ctx.Done():
-			return Sample{}, ctx.Err()
+			return experiment.Sample{}, ctx.Err()
 		}
 	}}
 }
 
-func simulate(t *testing.T, plan Plan) (r *Result, err error) {
+func simulate(t *testing.T, plan Plan) (r *report.Tuning, err error) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		began := time.Now()
@@ -54,17 +57,17 @@ func TestRecommendations(t *testing.T) {
 	for name, c := range map[string]struct {
 		model   model
 		noise   float64
-		verdict Verdict
+		verdict report.TuneVerdict
 		want    int
 	}{
-		"chatty":                {chatty, 0.05, Best, 1},
-		"parallel":              {parallel, 0.08, Best, 2},
-		"cheaper, but too slow": {model{1: {1, 1.2}, 2: {2, 1}}, 0.02, Best, 2},
-		"a little slower":       {model{1: {1, 1.02}, 2: {2, 1}}, 0.005, Best, 1},
-		"scales to four":        {model{1: {4, 4}, 2: {4, 2}, 4: {4.2, 1.1}, 8: {7, 1.2}}, 0.02, Best, 4},
-		"serial":                {model{1: {1, 1}, 2: {1, 1}}, 0.005, NoDifference, 1},
-		"paced and idle":        {model{1: {0.5, 3}, 2: {1, 3}}, 0.001, Best, 1},
-		"cut off by a clock":    {model{1: {2.9, 3}, 2: {5.5, 3}}, 0.001, Best, 2},
+		"chatty":                {chatty, 0.05, report.TuneBest, 1},
+		"parallel":              {parallel, 0.08, report.TuneBest, 2},
+		"cheaper, but too slow": {model{1: {1, 1.2}, 2: {2, 1}}, 0.02, report.TuneBest, 2},
+		"a little slower":       {model{1: {1, 1.02}, 2: {2, 1}}, 0.005, report.TuneBest, 1},
+		"scales to four":        {model{1: {4, 4}, 2: {4, 2}, 4: {4.2, 1.1}, 8: {7, 1.2}}, 0.02, report.TuneBest, 4},
+		"serial":                {model{1: {1, 1}, 2: {1, 1}}, 0.005, report.TuneNoDifference, 1},
+		"paced and idle":        {model{1: {0.5, 3}, 2: {1, 3}}, 0.001, report.TuneBest, 1},
+		"cut off by a clock":    {model{1: {2.9, 3}, 2: {5.5, 3}}, 0.001, report.TuneBest, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			seeded.Run(t, 20, func(t *testing.T, rng *rand.Rand) {
@@ -79,7 +82,7 @@ func TestRecommendations(t *testing.T) {
 func TestAClearAnswerStopsEarlyAndRoundsAlternate(t *testing.T) {
 	plan := parallel.plan(fixedRand(), 0.01)
 	var order []int
-	plan.Progress = func(_, procs int) { order = append(order, procs) }
+	plan.Progress = func(_ int, name string) { order = append(order, int(name[len(name)-1]-'0')) }
 	r, _ := simulate(t, plan)
 	if one := r.Values[0]; !r.Clear || !slices.Equal(order, []int{2, 1, 1, 2, 2, 1}) || one.WallRatio.Low > 2 || one.WallRatio.High < 2 {
 		t.Errorf("ran %v, and got %+v", order, r)
@@ -89,10 +92,10 @@ func TestAClearAnswerStopsEarlyAndRoundsAlternate(t *testing.T) {
 func TestABriefDisturbanceDoesNotDecide(t *testing.T) {
 	plan, disturbed := model{1: {0.5, 0.5}, 2: {0.8, 0.7}}.plan(fixedRand(), 0.01), 0
 	undisturbed := plan.Measure
-	plan.Measure = func(ctx context.Context, procs int) (Sample, error) {
+	plan.Measure = func(ctx context.Context, procs int) (experiment.Sample, error) {
 		if procs == 1 && disturbed < minRounds {
 			disturbed++
-			return Sample{CPU: time.Second, Wall: time.Second}, nil
+			return experiment.Sample{CPU: time.Second, Wall: time.Second}, nil
 		}
 		return undisturbed(ctx, procs)
 	}
@@ -112,7 +115,7 @@ func TestMaxSlowdownTradesTimeForCPU(t *testing.T) {
 func TestAShortBudgetIsOwnedUpTo(t *testing.T) {
 	plan := chatty.plan(fixedRand(), 0)
 	plan.Budget = 6 * time.Second
-	if r, _ := simulate(t, plan); r.Verdict != InsufficientEvidence || r.Clear || r.Recommended != 2 || r.Rounds != 1 {
+	if r, _ := simulate(t, plan); r.Verdict != report.TuneUnsure || r.Clear || r.Recommended != 2 || r.Rounds != 1 {
 		t.Errorf("one round: got %+v", r)
 	}
 	plan.Budget = 3 * time.Second
@@ -130,7 +133,9 @@ func TestHopelessValuesAreNotTried(t *testing.T) {
 
 func TestAFailedRunIsAnError(t *testing.T) {
 	plan := chatty.plan(nil, 0)
-	plan.Measure = func(context.Context, int) (Sample, error) { return Sample{}, errors.New("it failed") }
+	plan.Measure = func(context.Context, int) (experiment.Sample, error) {
+		return experiment.Sample{}, errors.New("it failed")
+	}
 	if _, err := simulate(t, plan); err == nil || err.Error() != "with GOMAXPROCS=2, it failed" {
 		t.Errorf("got %v", err)
 	}

@@ -7,15 +7,15 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/schedtax/schedtax/internal/experiment/tune"
+	"github.com/schedtax/schedtax/internal/report"
 	"github.com/schedtax/schedtax/internal/units"
 )
 
 // WriteTune prints the recommendation, and what was measured at each value.
-func WriteTune(w io.Writer, r *tune.Result, style Style) error {
+func WriteTune(w io.Writer, r *report.Tuning, style Style) error {
 	p := &printer{Style: style}
 	look := blue
-	if r.Clear && r.Verdict != tune.Overridden {
+	if r.Clear && r.Verdict != report.TuneOverridden {
 		look = green
 	}
 	p.sentence(bold, "schedtax: ", look, tuneOutcome(r))
@@ -28,13 +28,13 @@ func WriteTune(w io.Writer, r *tune.Result, style Style) error {
 	return err
 }
 
-func tuneOutcome(r *tune.Result) string {
+func tuneOutcome(r *report.Tuning) string {
 	switch r.Verdict {
-	case tune.Overridden:
+	case report.TuneOverridden:
 		return fmt.Sprintf("%s sets GOMAXPROCS itself, to %d, so it cannot be tuned from outside", r.Program, r.OverriddenTo)
-	case tune.InsufficientEvidence:
+	case report.TuneUnsure:
 		return fmt.Sprintf("not enough evidence to tell; keep GOMAXPROCS=%d for now", r.Recommended)
-	case tune.NoDifference:
+	case report.TuneNoDifference:
 		if r.Clear {
 			return fmt.Sprintf("GOMAXPROCS makes no difference; %d is enough for this work", r.Recommended)
 		}
@@ -47,15 +47,15 @@ func tuneOutcome(r *tune.Result) string {
 	if r.Recommended == r.Default {
 		return fmt.Sprintf("%skeep GOMAXPROCS=%d: no value within %g%% of the fastest is cheaper", hedge, r.Recommended, float32(100*r.MaxSlowdown))
 	}
-	v := r.Values[slices.IndexFunc(r.Values, func(v tune.Value) bool { return v.GOMAXPROCS == r.Recommended })]
+	v := r.Values[slices.IndexFunc(r.Values, func(v report.TuneValue) bool { return v.GOMAXPROCS == r.Recommended })]
 	return fmt.Sprintf("%sset GOMAXPROCS=%d: CPU %s and wall time %s, against %d", hedge, r.Recommended, ratioChange(v.CPURatio), ratioChange(v.WallRatio), r.Default)
 }
 
-func ratioChange(e tune.Estimate) string {
+func ratioChange(e report.Estimate) string {
 	return fmt.Sprintf("%s (%s to %s)", signedPercent(e.Mean-1), signedPercent(e.Low-1), signedPercent(e.High-1))
 }
 
-func tuneTable(r *tune.Result) [][]string {
+func tuneTable(r *report.Tuning) [][]string {
 	rows := [][]string{{"GOMAXPROCS", "runs", "CPU", "wall time", "run-queue wait", ""}}
 	for _, v := range r.Values {
 		wait := "unknown"
@@ -65,7 +65,7 @@ func tuneTable(r *tune.Result) [][]string {
 			wait, rows[0][4] = spread(*e, v.Runs), "run-queue wait, total"
 		}
 		var marks []string
-		if v.GOMAXPROCS == r.Recommended && r.Verdict == tune.Best {
+		if v.GOMAXPROCS == r.Recommended && r.Verdict == report.TuneBest {
 			marks = append(marks, "recommended")
 		}
 		if v.GOMAXPROCS == r.Default {
@@ -77,7 +77,7 @@ func tuneTable(r *tune.Result) [][]string {
 }
 
 // spread writes an interval in the unit of its mean.
-func spread(e tune.Estimate, runs int) string {
+func spread(e report.Estimate, runs int) string {
 	scale, unit := 1.0, "s"
 	if e.Mean > 0 && e.Mean < 1e-3 {
 		scale, unit = 1e6, "µs"

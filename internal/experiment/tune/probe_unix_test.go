@@ -10,6 +10,9 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/schedtax/schedtax/internal/experiment"
+	"github.com/schedtax/schedtax/internal/report"
 )
 
 // TestMain lets the test binary stand in for the program that is tuned.
@@ -28,13 +31,13 @@ func TestMain(m *testing.M) {
 	}
 }
 
-func acting(args ...string) Program {
-	return Program{Binary: os.Args[0], Args: append([]string{"act"}, args...)}
+func acting(args ...string) Probe {
+	return Probe{Program: experiment.Program{Binary: os.Args[0], Args: append([]string{"act"}, args...)}}
 }
 
 func TestABinaryThatSetsGOMAXPROCSIsNoticed(t *testing.T) {
 	r, err := Run(t.Context(), Plan{CPUs: 2, Budget: time.Minute, Measure: acting("override").Measure})
-	if err != nil || r.Verdict != Overridden || r.OverriddenTo != 7 || r.Recommended != 0 {
+	if err != nil || r.Verdict != report.TuneOverridden || r.OverriddenTo != 7 || r.Recommended != 0 {
 		t.Errorf("got %+v, %v", r, err)
 	}
 }

@@ -1,0 +1,144 @@
+// Package experiment measures variants of a program against each other, for
+// try and tune. It runs them in interleaved rounds, and compares the runs of
+// one round, which cancels a machine's slow drift.
+package experiment
+
+import (
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"golang.org/x/perf/benchmath"
+
+	"github.com/schedtax/schedtax/internal/report"
+)
+
+const (
+	// MaxRounds is where the intervals hardly narrow any more.
+	MaxRounds = 40
+	// Negligible is a change too small to act on, however certain it is.
+	Negligible = 0.03
+	// ShortRun is a length at which start-up is much of what is measured.
+	ShortRun = 200 * time.Millisecond
+	// A busy neighbour can sway a few short rounds alike, so nothing is decided
+	// before this many rounds or this much time.
+	steadyRounds = 10
+	steadyTime   = 15 * time.Second
+)
+
+// A Variant is one way to run the program, and its runs so far.
+type Variant struct {
+	Name string
+	// Measure runs it once, and returns soon after ctx ends.
+	Measure func(ctx context.Context) (Sample, error)
+	Runs    []Sample
+	// A Retired variant is run no more. If Measure retires it, that run is not kept.
+	Retired bool
+	took    time.Duration
+}
+
+// A Race runs variants in rounds. It may be run again with others, against the same original.
+type Race struct {
+	// Progress, if set, is called before each run.
+	Progress func(round int, name string)
+	Rounds   int
+}
+
+// Run calls settled after each round, once the runs are enough to go by. It
+// ends when that is true, one variant is left, the next round would pass the
+// budget, or ctx ends. An unfinished round is left out.
+func (r *Race) Run(ctx context.Context, variants []*Variant, budget time.Duration, settled func() bool) error {
+	began := time.Now()
+	ctx, cancel := context.WithTimeout(ctx, budget)
+	defer cancel()
+	for round := 1; round <= MaxRounds; round++ {
+		running := slices.DeleteFunc(slices.Clone(variants), func(v *Variant) bool { return v.Retired })
+		needed := time.Since(began)
+		for _, v := range running {
+			needed += v.took
+		}
+		if len(running) < 2 || needed > budget {
+			break
+		}
+		if err := r.round(ctx, running); ctx.Err() != nil {
+			break
+		} else if err != nil {
+			return err
+		}
+		if (round >= steadyRounds || time.Since(began) >= steadyTime) && settled() {
+			break
+		}
+	}
+	return nil
+}
+
+// round turns the order round each time, so that no variant always runs first.
+func (r *Race) round(ctx context.Context, order []*Variant) error {
+	if r.Rounds%2 == 0 {
+		slices.Reverse(order)
+	}
+	samples := map[*Variant]Sample{}
+	for _, v := range order {
+		if v.Retired {
+			continue
+		}
+		if r.Progress != nil {
+			r.Progress(r.Rounds+1, v.Name)
+		}
+		began := time.Now()
+		sample, err := v.Measure(ctx)
+		if err != nil {
+			return err
+		}
+		if sample.round, v.took = r.Rounds, time.Since(began); !v.Retired {
+			samples[v] = sample
+		}
+	}
+	for v, sample := range samples {
+		v.Runs = append(v.Runs, sample)
+	}
+	r.Rounds++
+	return nil
+}
+
+// A Reading takes one time from a sample.
+type Reading func(Sample) time.Duration
+
+// CPU is a Reading.
+func CPU(s Sample) time.Duration { return s.CPU }
+
+// Wall is a Reading.
+func Wall(s Sample) time.Duration { return s.Wall }
+
+// log allows for an OS that counts a short run's CPU as zero.
+func (read Reading) log(s Sample) float64 { return math.Log(max(read(s), time.Microsecond).Seconds()) }
+
+// Typical returns the geometric mean in seconds, since noise multiplies times. It needs a run.
+func (v *Variant) Typical(read Reading, confidence float64) report.Estimate {
+	var logs []float64
+	for _, run := range v.Runs {
+		logs = append(logs, read.log(run))
+	}
+	return Mean(logs, confidence, math.Exp)
+}
+
+// Ratio compares v with other over the rounds that both ran, of which it needs one.
+func (v *Variant) Ratio(other *Variant, read Reading, confidence float64) report.Estimate {
+	var logs []float64
+	for _, run := range v.Runs {
+		if i := slices.IndexFunc(other.Runs, func(s Sample) bool { return s.round == run.round }); i >= 0 {
+			logs = append(logs, read.log(run)-read.log(other.Runs[i]))
+		}
+	}
+	return Mean(logs, confidence, math.Exp)
+}
+
+// Mean returns the mean of values and its t interval, each passed through scale.
+func Mean(values []float64, confidence float64, scale func(float64) float64) report.Estimate {
+	s := benchmath.Summary{Center: values[0], Lo: values[0], Hi: values[0]}
+	if len(values) > 1 {
+		s = benchmath.AssumeNormal.Summary(benchmath.NewSample(values, &benchmath.DefaultThresholds), confidence)
+	}
+	return report.Estimate{Mean: scale(s.Center), Low: scale(s.Lo), High: scale(s.Hi)}
+}
