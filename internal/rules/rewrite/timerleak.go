@@ -1,0 +1,160 @@
+package rewrite
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+	"slices"
+
+	"golang.org/x/tools/go/analysis"
+	"golang.org/x/tools/go/analysis/checker"
+	"golang.org/x/tools/go/ast/edge"
+	"golang.org/x/tools/go/ast/inspector"
+	"golang.org/x/tools/go/packages"
+
+	"github.com/schedtax/schedtax/lint"
+)
+
+var cancelContext = rewrite{
+	summary:   "cancel the context once it has served",
+	caution:   "nothing may use the context after the added call",
+	everyLine: true,
+	at: func(e *editor, c inspector.Cursor) bool {
+		assign, ok := c.Node().(*ast.AssignStmt)
+		if !ok || !inList(c) || len(assign.Lhs) != 2 || e.call(assign.Rhs[0], "context.WithTimeout", "context.WithDeadline",
+			"context.WithTimeoutCause", "context.WithDeadlineCause", "context.WithCancel") == nil {
+			return false
+		}
+		inLoop := len(loops(c)) > 0
+		if inLoop && e.takeLintFix(assign.Rhs[0]) {
+			e.dropIdleUses(e.variable(assign.Lhs[1]), false)
+			return true
+		}
+		ctx, cancel := e.variable(assign.Lhs[0]), e.text(assign.Lhs[1])
+		if ctx == nil || ctx.IsField() || slices.ContainsFunc(e.uses(ctx), outlivesCall) {
+			return false
+		}
+		if cancel == "_" {
+			cancel = e.fresh(c, "cancel")
+			e.replace(assign.Lhs[1], "%s", cancel)
+			if assign.Tok == token.ASSIGN {
+				e.insert(assign.Pos(), "var %s %s.CancelFunc\n", cancel, e.imported(assign, "context"))
+			}
+		} else if v := e.local(assign.Lhs[1]); v == nil || !e.dropIdleUses(v, inLoop) {
+			return false
+		}
+		e.release(c, cancel+"()")
+		return true
+	},
+}
+
+var stopTimer = rewrite{
+	summary:   "stop the timer once its work is done",
+	caution:   "the timer's function must have nothing left to do by then",
+	everyLine: true,
+	at: func(e *editor, c inspector.Cursor) bool {
+		assign, ok := c.Node().(*ast.AssignStmt)
+		if !ok || !inList(c) || len(assign.Lhs) != 1 || e.call(assign.Rhs[0], "time.AfterFunc", "time.NewTimer", "time.NewTicker") == nil {
+			return false
+		}
+		// The timer, or what holds it, must be made in this block and never be handed on.
+		holder := assign.Lhs[0]
+		if field, ok := holder.(*ast.SelectorExpr); ok {
+			holder = field.X
+		}
+		v := e.local(holder)
+		if v == nil || e.declaration(v).Parent().Parent() != c.Parent() || holder != assign.Lhs[0] && !e.isNew(assigned(e.declaration(v))) {
+			return false
+		}
+		handedOn := func(use inspector.Cursor) bool {
+			return use.ParentEdgeKind() != edge.SelectorExpr_X && !e.isBlanked(use)
+		}
+		if slices.ContainsFunc(e.uses(v), handedOn) || !e.dropIdleUses(v, len(loops(c)) > 0) {
+			return false
+		}
+		e.release(c, e.text(assign.Lhs[0])+".Stop()")
+		return true
+	},
+}
+
+func (e *editor) isNew(x ast.Expr) bool {
+	return x != nil && (e.call(x, "new") != nil || !e.acts(x) && contains(x, func(*ast.CompositeLit) bool { return true }))
+}
+
+// outlivesCall reports whether a use returns a value, stores it or gives it to a goroutine.
+func outlivesCall(use inspector.Cursor) bool {
+	kind := use.ParentEdgeKind()
+	return kind == edge.ReturnStmt_Results || kind == edge.SendStmt_Value || kind == edge.KeyValueExpr_Value ||
+		kind == edge.CompositeLit_Elts || use.Parent().ParentEdgeKind() == edge.GoStmt_Call
+}
+
+// isBlanked matches "_ = v", which only silences the compiler.
+func (e *editor) isBlanked(use inspector.Cursor) bool {
+	assign, ok := use.Parent().Node().(*ast.AssignStmt)
+	return ok && len(assign.Lhs) == 1 && e.text(assign.Lhs[0]) == "_"
+}
+
+// dropIdleUses deletes "_ = v", and a loop's deferred release of v. It reports
+// false if v is released already, or is someone else's to release.
+func (e *editor) dropIdleUses(v *types.Var, inLoop bool) bool {
+	for _, use := range e.uses(v) {
+		call := use.Parent()
+		if use.ParentEdgeKind() == edge.SelectorExpr_X {
+			call = call.Parent()
+		}
+		switch deferred := call.ParentEdgeKind() == edge.DeferStmt_Call; {
+		case e.isBlanked(use):
+			e.remove(use.Parent().Node())
+		case deferred && inLoop:
+			e.remove(call.Parent().Node())
+		case deferred && call.Parent().Parent() == e.declaration(v).Parent().Parent(), outlivesCall(use):
+			return false
+		}
+	}
+	return true
+}
+
+// release makes a call when the function ends or, in a loop, when the statement's block does.
+func (e *editor) release(stmt inspector.Cursor, call string) {
+	if len(loops(stmt)) == 0 {
+		e.insertAfter(stmt.Node(), "defer %s", call)
+		return
+	}
+	last, _ := stmt.Parent().LastChild()
+	if is[*ast.BranchStmt](last.Node()) || is[*ast.ReturnStmt](last.Node()) {
+		last, _ = last.PrevSibling()
+	}
+	for next, ok := stmt.NextSibling(); ok; next, ok = next.NextSibling() {
+		for _, jump := range own[*ast.BranchStmt](next) {
+			if jump != next && jump.Node().(*ast.BranchStmt).Tok == token.CONTINUE && loops(jump)[0] == loops(stmt)[0] {
+				e.insert(jump.Node().Pos(), "%s\n", call)
+			}
+		}
+	}
+	e.insertAfter(last.Node(), "%s", call)
+}
+
+// takeLintFix uses the fix that vet offers where it can prove that the context
+// is out of use. The proof needs the source of every dependency.
+func (e *editor) takeLintFix(call ast.Node) bool {
+	config := e.config
+	config.Mode = packages.LoadAllSyntax
+	pkgs, err := packages.Load(&config, "file="+e.home.path)
+	if err != nil || len(pkgs) == 0 {
+		return false
+	}
+	graph, err := checker.Analyze([]*analysis.Analyzer{lint.TimerLeak}, pkgs[:1], nil)
+	if err != nil {
+		return false
+	}
+	_, offset := e.locate(call.Pos())
+	for _, d := range graph.Roots[0].Diagnostics {
+		if in := pkgs[0].Fset.File(d.Pos); in.Name() == e.home.path && in.Offset(d.Pos) == offset && len(d.SuggestedFixes) > 0 {
+			for _, fix := range d.SuggestedFixes[0].TextEdits {
+				e.edits = append(e.edits, edit{file: e.home, start: in.Offset(fix.Pos), end: in.Offset(fix.End), text: string(fix.NewText)})
+			}
+			return true
+		}
+	}
+	return false
+}
