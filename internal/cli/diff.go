@@ -17,8 +17,8 @@ import (
 )
 
 type diffOptions struct {
-	jsonPath, markdownPath string
-	gate                   *gate
+	files *resultFiles
+	gate  *gate
 }
 
 func newDiffCommand() *cobra.Command {
@@ -36,8 +36,7 @@ rank test.`,
   schedtax diff --fail-over 10 --markdown comment.md base/ head/`,
 		RunE: o.run,
 	}
-	cmd.Flags().StringVar(&o.jsonPath, "json", "", "write the comparison as JSON to `FILE` (- for stdout)")
-	cmd.Flags().StringVar(&o.markdownPath, "markdown", "", "write it as Markdown, for a pull request, to `FILE` (- for stdout)")
+	o.files = addResultFlags(cmd, true)
 	cmd.Flags().Var(o.gate, "fail-over", "exit with code 3 if the tax grew by more than `PERCENT` points, or the evidence is thin")
 	return cmd
 }
@@ -46,7 +45,7 @@ func (o *diffOptions) run(cmd *cobra.Command, args []string) error {
 	if len(args) != 2 {
 		return usageErrorf("name two sides, BEFORE and AFTER; for several runs a side, name a folder each")
 	}
-	if err := o.checkPaths(cmd, args); err != nil {
+	if err := o.files.check(args); err != nil {
 		return err
 	}
 	status := terminal.NewStatus(cmd.ErrOrStderr())
@@ -61,32 +60,53 @@ func (o *diffOptions) run(cmd *cobra.Command, args []string) error {
 		}
 	}
 	result := diff.Compare(sides[0], sides[1])
-	screen := screenBeside(cmd, o.jsonPath, o.markdownPath)
-	err := errors.Join(
-		text.WriteDiff(screen, result, text.StyleFor(screen)),
-		writeIfNamed(cmd, o.jsonPath, func(w io.Writer) error { return jsonout.Write(w, result) }),
-		writeIfNamed(cmd, o.markdownPath, func(w io.Writer) error { return text.WriteDiffMarkdown(w, result) }),
-	)
+	err := o.files.write(result,
+		func(w io.Writer) error { return text.WriteDiff(w, result, text.StyleFor(w)) },
+		func(w io.Writer) error { return text.WriteDiffMarkdown(w, result) })
 	if err != nil {
 		return err
 	}
 	return o.gate.checkDiff(result, cmd.ErrOrStderr())
 }
 
-func (o *diffOptions) checkPaths(cmd *cobra.Command, inputs []string) error {
-	if o.jsonPath != "" && filepath.Clean(o.jsonPath) == filepath.Clean(o.markdownPath) {
-		return usageErrorf("--json and --markdown both name %s; give each its own file", o.jsonPath)
+// resultFiles are the output flags of try, tune and diff.
+type resultFiles struct {
+	cmd            *cobra.Command
+	json, markdown string
+}
+
+func addResultFlags(cmd *cobra.Command, markdown bool) *resultFiles {
+	f := &resultFiles{cmd: cmd}
+	cmd.Flags().StringVar(&f.json, "json", "", "write the result as JSON to `FILE` (- for stdout)")
+	if markdown {
+		cmd.Flags().StringVar(&f.markdown, "markdown", "", "write it as Markdown, for a pull request, to `FILE` (- for stdout)")
 	}
-	return errors.Join(checkOutputFlag(cmd, "json", inputs), checkOutputFlag(cmd, "markdown", inputs))
+	return f
+}
+
+func (f *resultFiles) check(inputs []string) error {
+	if f.json != "" && filepath.Clean(f.json) == filepath.Clean(f.markdown) {
+		return usageErrorf("--json and --markdown both name %s; give each its own file", f.json)
+	}
+	return errors.Join(checkOutputFlag(f.cmd, "json", inputs), checkOutputFlag(f.cmd, "markdown", inputs))
+}
+
+// write prints the result on stdout, or on stderr when a file has taken that, and writes the files.
+func (f *resultFiles) write(result any, screen, markdown func(io.Writer) error) error {
+	return errors.Join(
+		screen(screenBeside(f.cmd, f.json, f.markdown)),
+		writeIfNamed(f.cmd, f.json, func(w io.Writer) error { return jsonout.Write(w, result) }),
+		writeIfNamed(f.cmd, f.markdown, markdown),
+	)
 }
 
 // checkOutputFlag fails now on a flag whose file cannot be written, or is an input.
 func checkOutputFlag(cmd *cobra.Command, name string, inputs []string) error {
 	flag := cmd.Flags().Lookup(name)
-	path := flag.Value.String()
-	if !flag.Changed {
+	if flag == nil || !flag.Changed {
 		return nil
 	}
+	path := flag.Value.String()
 	if path == "" {
 		return usageErrorf("--%s needs a file name", name)
 	}

@@ -58,14 +58,14 @@ func TestDiffText(t *testing.T) {
 
                   before   after   change
   CPU             8 s      4.8 s   -40%
-  wall time       4 s      4 s     no change
+  wall time       4 s      4 s     within noise
   scheduler tax   50%      5%      -45 points
 
 fixed[polling]: a ticker wakes for nothing
   --> <a|b>.go:9
    = saving: predicted 45% of CPU (40% to 50%)
 
-note: one run cannot show how much runs vary; give a folder of 4 or more a side for a test of significance
+note: one run a side cannot tell a change in CPU from noise, unless it is large; 'schedtax try --against REV' measures it, or give a folder of 4 or more runs a side
 `
 	if got := expectRun(t, "diff taxed.json clean.json", exitOK); got != want {
 		t.Errorf("got:\n%s", got)
@@ -101,7 +101,7 @@ func TestDiffUsage(t *testing.T) {
 	expectRun(t, "diff --fail-over NaN clean.json taxed.json", exitUsage, "from 0 to 100")
 	expectRun(t, "diff --json clean.json clean.json taxed.json", exitUsage, "would overwrite")
 	expectRun(t, "diff --json - --markdown - clean.json taxed.json", exitUsage, "both name")
-	expectRun(t, "diff absent.json taxed.json", exitError, "cannot open absent.json")
+	expectRun(t, "diff absent.json taxed.json", exitError, "cannot read absent.json")
 }
 
 func TestReportGate(t *testing.T) {

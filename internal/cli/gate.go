@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/schedtax/schedtax/internal/experiment/diff"
 	"github.com/schedtax/schedtax/internal/report"
 	"github.com/schedtax/schedtax/internal/terminal"
 )
@@ -79,16 +78,16 @@ func nameFinding(f report.Finding) string {
 }
 
 // checkDiff fails if the tax grew by more points than the limit, or may have.
-func (g *gate) checkDiff(r *diff.Result, log io.Writer) error {
+func (g *gate) checkDiff(r *report.Diff, log io.Writer) error {
 	if !g.given {
 		return nil
 	}
-	for _, side := range []diff.Side{r.Before, r.After} {
+	for _, side := range []report.DiffSide{r.Before, r.After} {
 		if side.Doubt != "" {
 			return g.fail("cannot pass on thin evidence: in %s, %s; capture it again, for longer and under load", side.Name, side.Doubt)
 		}
 	}
-	accepted := r.AcceptedGrowth()
+	accepted := r.AcceptedGrowth
 	growth := r.Tax.Delta() - accepted
 	change := fmt.Sprintf("the tax changed by %+.1f points", 100*growth)
 	if accepted > 0 {

@@ -82,6 +82,7 @@ Exit codes: 0 a report was made; 1 an error, or the program failed;
 		newTestCommand(),
 		newAttachCommand(),
 		newReportCommand(),
+		newTryCommand(),
 		newDiffCommand(),
 		newTuneCommand(),
 		newExplain(),

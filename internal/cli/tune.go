@@ -1,9 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"debug/buildinfo"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -19,7 +19,6 @@ import (
 	"github.com/schedtax/schedtax/internal/capture/cgroup"
 	"github.com/schedtax/schedtax/internal/capture/launch"
 	"github.com/schedtax/schedtax/internal/experiment/tune"
-	"github.com/schedtax/schedtax/internal/render/jsonout"
 	"github.com/schedtax/schedtax/internal/render/text"
 	"github.com/schedtax/schedtax/internal/terminal"
 )
@@ -33,7 +32,7 @@ type tuneOptions struct {
 	procs       []int
 	maxSlowdown percentFlag
 	budget      time.Duration
-	jsonPath    string
+	files       *resultFiles
 }
 
 func newTuneCommand() *cobra.Command {
@@ -53,13 +52,12 @@ of requests; each run then lasts as long as that command does.`,
   schedtax tune --ready localhost:8080 --load 'hey -n 50000 http://localhost:8080/' ./cmd/server`,
 		RunE: o.run,
 	}
-	o.build = addBuildFlags(cmd)
+	o.build, o.files = addBuildFlags(cmd), addResultFlags(cmd, false)
 	flags := cmd.Flags()
 	flags.Var(&o.maxSlowdown, "max-slowdown", "allow a value to be `PERCENT` slower than the fastest")
 	flags.DurationVar(&o.budget, "budget", 2*time.Minute, "stop after this long, even if the answer is not clear")
 	flags.IntSliceVar(&o.procs, "procs", nil, "try the values in `LIST` (default: 1,2,4... up to the usable CPUs)")
 	addLoadFlags(cmd, &o.program.Load)
-	flags.StringVar(&o.jsonPath, "json", "", "write the result as JSON to `FILE` (- for stdout)")
 	cmd.SetFlagErrorFunc(hintAtDash)
 	return cmd
 }
@@ -81,10 +79,7 @@ func (o *tuneOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := o.check(cmd); err != nil {
-		return err
-	}
-	if err := checkOutputFlag(cmd, "json", target.Patterns); err != nil {
+	if err := cmp.Or(o.check(cmd), o.files.check(target.Patterns)); err != nil {
 		return err
 	}
 	ctx, stop := signal.NotifyContext(cmd.Context(), stopSignals...)
@@ -108,11 +103,7 @@ func (o *tuneOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	screen := screenBeside(cmd, o.jsonPath)
-	return errors.Join(
-		text.WriteTune(screen, result, text.StyleFor(screen)),
-		writeIfNamed(cmd, o.jsonPath, func(w io.Writer) error { return jsonout.Write(w, result) }),
-	)
+	return o.files.write(result, func(w io.Writer) error { return text.WriteTune(w, result, text.StyleFor(w)) }, nil)
 }
 
 // prepare finds the executable to run, building it if the target is a package.

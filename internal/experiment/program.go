@@ -102,7 +102,7 @@ func (l Logs) Tail(stream string) string {
 	}
 	// A crash says most in its first line, which its stacks would push out.
 	if i := slices.IndexFunc(lines, func(s string) bool { return strings.HasPrefix(s, "panic: ") || strings.HasPrefix(s, "fatal error: ") }); i >= 0 {
-		lines = lines[i:min(i+5, len(lines))]
+		lines = lines[i : i+1]
 	}
 	if len(lines) == 0 {
 		return ""

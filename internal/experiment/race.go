@@ -46,12 +46,10 @@ type Race struct {
 }
 
 // Run calls settled after each round, once the runs are enough to go by. It
-// ends when that is true, one variant is left, the next round would pass the
+// ends when that is true, one variant is left, the next round is likely to pass the
 // budget, or ctx ends. An unfinished round is left out.
 func (r *Race) Run(ctx context.Context, variants []*Variant, budget time.Duration, settled func() bool) error {
 	began := time.Now()
-	ctx, cancel := context.WithTimeout(ctx, budget)
-	defer cancel()
 	for round := 1; round <= MaxRounds; round++ {
 		running := slices.DeleteFunc(slices.Clone(variants), func(v *Variant) bool { return v.Retired })
 		needed := time.Since(began)

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +31,8 @@ type Run struct {
 	Load process.Load
 	// Signals carries the interrupts and terminations that schedtax receives.
 	Signals <-chan os.Signal
+	// Background, if set, runs the program in a process group of its own, until that context ends.
+	Background context.Context
 	// Progress, if set, is called a few times a second.
 	Progress func(Progress)
 }
@@ -53,8 +56,8 @@ func (p *Program) Capture(run Run) (*capture.Capture, error) {
 	cmd.Env = slices.Concat(cmd.Environ(), run.Env, []string{spool.Env(run.Duration)})
 
 	limitBefore := cgroup.Read()
-	ended, err := process.Run(context.Background(), process.Job{
-		Cmd: cmd, Load: run.Load, Foreground: true, Signals: run.Signals,
+	ended, err := process.Run(cmp.Or(run.Background, context.Background()), process.Job{
+		Cmd: cmd, Load: run.Load, Foreground: run.Background == nil, Signals: run.Signals,
 		Poll: func(stopping bool) bool { return run.poll(spool, stopping) },
 		PID:  func() int { self, _ := spool.Process(); return self.PID },
 	})

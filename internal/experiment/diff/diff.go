@@ -1,3 +1,4 @@
+// Package diff compares the reports of a program before and after a change.
 package diff
 
 import (
@@ -19,17 +20,17 @@ const (
 	unlikeWork = 2
 )
 
-// A comparison is one Result in the making.
+// A comparison is one result in the making.
 type comparison struct {
-	*Result
+	*report.Diff
 	before, after Runs
 }
 
 // Compare returns what changed from one side to the other.
-func Compare(before, after Runs) *Result {
-	c := &comparison{before: before, after: after, Result: &Result{
-		Schema: Schema, Before: before.describe(), After: after.describe(),
-		Findings: []Finding{}, Warnings: append([]string{}, slices.Concat(before.Warnings, after.Warnings)...),
+func Compare(before, after Runs) *report.Diff {
+	c := &comparison{before: before, after: after, Diff: &report.Diff{
+		Schema: report.Schema, Before: before.describe(), After: after.describe(),
+		Findings: []report.DiffFinding{}, Warnings: append([]string{}, slices.Concat(before.Warnings, after.Warnings)...),
 	}}
 	c.CPUSeconds, c.WallSeconds = c.change(cpuSeconds, timeNoise), c.change(wallSeconds, timeNoise)
 	c.CPURate = c.change(cpuRate, timeNoise)
@@ -39,10 +40,10 @@ func Compare(before, after Runs) *Result {
 	c.noteUncovered()
 	c.warnOfEvidence()
 	c.warnOfSetting()
-	return c.Result
+	return c.Diff
 }
 
-func (c *comparison) change(read measure, lone noise) *Change {
+func (c *comparison) change(read measure, lone noise) *report.DiffChange {
 	return compare(c.before.values(read), c.after.values(read), lone)
 }
 
@@ -55,17 +56,33 @@ func (c *comparison) warn(format string, args ...any) {
 }
 
 func (c *comparison) addSaving() {
-	var cpu *Change
-	if c.Basis, cpu = c.chooseBasis(); cpu != nil {
-		c.Saving = &Saving{Share: -cpu.Growth(), Significant: cpu.Significant}
+	var cpu *report.DiffChange
+	c.Basis, cpu = c.chooseBasis()
+	for _, change := range []*report.DiffChange{c.CPUSeconds, c.WallSeconds, c.CPURate, c.CPUPerOp} {
+		if change != nil && change.P == nil {
+			change.Significant = c.beyondLoneNoise(change)
+		}
 	}
-	fixed := c.predicted(func(f Finding) bool { return f.Status == Fixed })
-	shrunk := c.predicted(func(f Finding) bool { return f.Status == Changed && f.After.Share < f.Before.Share })
+	if cpu != nil {
+		c.Saving = &report.DiffSaving{Share: -cpu.Growth(), Significant: cpu.Significant}
+	}
+	fixed := c.predicted(func(f report.DiffFinding) bool { return f.Status == report.DiffFixed })
+	shrunk := c.predicted(func(f report.DiffFinding) bool {
+		return f.Status == report.DiffChanged && f.After.Share < f.Before.Share
+	})
 	c.Predicted = cmp.Or(fixed, shrunk)
 }
 
+// beyondLoneNoise judges a time with no test behind it. Lone runs of the same
+// code differ widely, so it must double or halve, unless a finding went or came to match.
+func (c *comparison) beyondLoneNoise(change *report.DiffChange) bool {
+	const alone, withFinding = 2, 1.2
+	match := map[bool]report.DiffStatus{true: report.DiffFixed, false: report.DiffNew}[change.Delta() < 0]
+	return apart(change, alone) || apart(change, withFinding) && slices.ContainsFunc(c.Findings, func(f report.DiffFinding) bool { return f.Status == match })
+}
+
 // predicted sums what was predicted before for some findings, or is nil if there are none.
-func (c *comparison) predicted(include func(Finding) bool) *report.Saving {
+func (c *comparison) predicted(include func(report.DiffFinding) bool) *report.Saving {
 	var sum report.Saving
 	for _, f := range c.Findings {
 		if include(f) {
@@ -79,31 +96,31 @@ func (c *comparison) predicted(include func(Finding) bool) *report.Saving {
 }
 
 // chooseBasis picks the measure of CPU that stands for equal work on both sides.
-func (c *comparison) chooseBasis() (Basis, *Change) {
+func (c *comparison) chooseBasis() (report.Basis, *report.DiffChange) {
 	if c.sameBenchmarks() {
 		if c.CPUPerOp = c.change(cpuPerOp, timeNoise); c.CPUPerOp != nil {
 			c.warn("a benchmark runs for a set time, so CPU is compared per operation: its ns/op times the CPU rate of the whole run")
-			return PerOperation, c.CPUPerOp
+			return report.ByOperation, c.CPUPerOp
 		}
 	}
 	why := c.whyUnlike()
 	switch {
 	case c.CPUSeconds == nil:
-		return SharesOnly, nil
+		return report.BySharesOnly, nil
 	case c.any(lostAReplica):
 		c.warn("a replica failed, and its CPU is missing from the total, so only shares of CPU are compared")
-		return SharesOnly, nil
+		return report.BySharesOnly, nil
 	case why == "":
 		if work := c.change(workSeconds, timeNoise); work != nil && apart(work, unlikeWork) {
 			c.warn("useful work went from %s to %s CPU-s; the saving holds only if both sides had the same input", units.Number(work.Before), units.Number(work.After))
 		}
-		return Total, c.CPUSeconds
+		return report.ByTotal, c.CPUSeconds
 	case c.CPURate == nil:
 		c.warn("%s, and their length is not recorded, so only shares of CPU are compared", why)
-		return SharesOnly, nil
+		return report.BySharesOnly, nil
 	}
 	c.warn("%s, so CPU is compared as a rate; that is fair only if the same work arrived each second", why)
-	return Rate, c.CPURate
+	return report.ByRate, c.CPURate
 }
 
 // sameBenchmarks reports whether every run timed the same operations. A lone
@@ -138,7 +155,7 @@ func isExcerpt(r *report.Report) bool {
 	return r.Program.Stopped || r.Program.Origin == "attach" || r.Program.Origin == "files"
 }
 
-func apart(c *Change, factor float64) bool {
+func apart(c *report.DiffChange, factor float64) bool {
 	return c != nil && c.Significant && max(c.Before, c.After) >= factor*min(c.Before, c.After)
 }
 
@@ -147,14 +164,16 @@ func apart(c *Change, factor float64) bool {
 func (c *comparison) schedulingChanged() bool {
 	const noticeable = 1.15
 	// The same work takes CPU in inverse proportion to the share that is left for it.
-	if t := c.Tax; t != nil && apart(&Change{Before: 1 - t.Before, After: 1 - t.After, Significant: t.Significant}, noticeable) {
+	if t := c.Tax; t != nil && apart(&report.DiffChange{Before: 1 - t.Before, After: 1 - t.After, Significant: t.Significant}, noticeable) {
 		return true
 	}
-	return slices.ContainsFunc(c.Findings, func(f Finding) bool { return f.Status == Fixed || f.Status == New || f.Status == Changed })
+	return slices.ContainsFunc(c.Findings, func(f report.DiffFinding) bool {
+		return f.Status == report.DiffFixed || f.Status == report.DiffNew || f.Status == report.DiffChanged
+	})
 }
 
 func (c *comparison) warnOfEvidence() {
-	for _, side := range []Side{c.Before, c.After} {
+	for _, side := range []report.DiffSide{c.Before, c.After} {
 		if side.Doubt != "" {
 			c.warn("the evidence in %s is thin: %s", side.Name, side.Doubt)
 		}
@@ -163,7 +182,7 @@ func (c *comparison) warnOfEvidence() {
 	case runs > 1 && runs < rankTestRuns && c.Saving != nil && !c.Saving.Significant && math.Abs(c.Saving.Share) > loneTimeNoise:
 		c.warn("CPU differs by %s, but %d runs are too few to tell that from noise; take %d or more a side", units.Percent(math.Abs(c.Saving.Share)), runs, rankTestRuns)
 	case runs == 1:
-		c.warn("one run cannot show how much runs vary; give a folder of %d or more a side for a test of significance", rankTestRuns)
+		c.warn("one run a side cannot tell a change in CPU from noise, unless it is large; 'schedtax try --against REV' measures it, or give a folder of %d or more runs a side", rankTestRuns)
 	}
 }
 

@@ -34,7 +34,7 @@ func chatty(saving float64) report.Finding {
 
 func side(reports ...*report.Report) Runs { return Runs{Name: "side", Reports: reports} }
 
-func statuses(r *Result) string {
+func statuses(r *report.Diff) string {
 	var all []string
 	for _, f := range r.Findings {
 		all = append(all, string(f.Status))
@@ -44,13 +44,13 @@ func statuses(r *Result) string {
 
 func near(got, want float64) bool { return math.Abs(got-want) < 1e-6 }
 
-func warns(r *Result, text string) bool {
+func warns(r *report.Diff, text string) bool {
 	return slices.ContainsFunc(r.Warnings, func(w string) bool { return strings.Contains(w, text) })
 }
 
 func TestAFixSetsTheRealSavingBesideThePredicted(t *testing.T) {
 	r := Compare(side(run(8, 0.7, chatty(0.6))), side(run(2, 0.02)))
-	if r.Basis != Total || !near(r.Saving.Share, 0.75) || !r.Saving.Significant || !near(r.Predicted.Share, 0.6) || statuses(r) != "fixed" {
+	if r.Basis != report.ByTotal || !near(r.Saving.Share, 0.75) || !r.Saving.Significant || !near(r.Predicted.Share, 0.6) || statuses(r) != "fixed" {
 		t.Errorf("got %s, %+v, %+v, %q", r.Basis, r.Saving, r.Predicted, statuses(r))
 	}
 }
@@ -61,7 +61,7 @@ func TestAttachsRestsAreNoSaving(t *testing.T) {
 		r.Program.Origin, r.Program.WallSeconds, r.Profile.Seconds = "attach", 10, profiled
 		return side(r)
 	}
-	if r := Compare(attached(9), attached(5)); r.Basis != Rate || !near(r.Saving.Share, 0) {
+	if r := Compare(attached(9), attached(5)); r.Basis != report.ByRate || !near(r.Saving.Share, 0) {
 		t.Errorf("got %s, %+v", r.Basis, r.Saving)
 	}
 }
@@ -119,7 +119,7 @@ func TestBareKeywordsDoNotTieTwoFunctions(t *testing.T) {
 
 func TestAPartialFixIsStillASaving(t *testing.T) {
 	r := Compare(side(run(8, 0.7, chatty(0.6))), side(run(4, 0.69, chatty(0.4))))
-	if r.Basis != Total || statuses(r) != "changed" || !near(r.Saving.Share, 0.5) || !near(r.Predicted.Share, 0.6) {
+	if r.Basis != report.ByTotal || statuses(r) != "changed" || !near(r.Saving.Share, 0.5) || !near(r.Predicted.Share, 0.6) {
 		t.Errorf("got %s, %q, %+v, %+v", r.Basis, statuses(r), r.Saving, r.Predicted)
 	}
 }
@@ -129,7 +129,7 @@ func TestAFindingThatAFixUncoveredSaysSo(t *testing.T) {
 		before, after := run(8, 0.8), run(2, 0.16, chatty(0.16))
 		before.Tax.Lines = []report.BillLine{{Location: chatty(0).Location, Measured: shareBefore}}
 		after.Tax.Lines = []report.BillLine{{Location: chatty(0).Location, Measured: 0.16}}
-		if f := Compare(side(before), side(after)).Findings[0]; f.Status != New || (f.Note != "") != uncovered {
+		if f := Compare(side(before), side(after)).Findings[0]; f.Status != report.DiffNew || (f.Note != "") != uncovered {
 			t.Errorf("%v of CPU before: got %+v", shareBefore, f)
 		}
 	}
@@ -156,17 +156,17 @@ func TestAbsenceNeedsEvidence(t *testing.T) {
 
 func TestUnlikeRunsAreComparedAsRates(t *testing.T) {
 	longer := Compare(side(run(4, 0.5, chatty(0.4))), side(run(12, 0.5, chatty(0.4))))
-	if longer.Basis != Rate || longer.Saving.Significant || !warns(longer, "differ in length") {
+	if longer.Basis != report.ByRate || longer.Saving.Significant || !warns(longer, "differ in length") {
 		t.Errorf("three times the input: got %s, %+v, %q", longer.Basis, longer.Saving, longer.Warnings)
 	}
 	before, after := run(8, 0.5, chatty(0.4)), run(12, 0.1)
 	before.Program = report.Program{Origin: "attach", WallSeconds: 10}
 	after.Program = report.Program{Origin: "run", Stopped: true, WallSeconds: 30}
-	if r := Compare(side(before), side(after)); r.Basis != Rate || !near(r.Saving.Share, 0.5) {
+	if r := Compare(side(before), side(after)); r.Basis != report.ByRate || !near(r.Saving.Share, 0.5) {
 		t.Errorf("a service: got %s, %+v", r.Basis, r.Saving)
 	}
 	before.Program = report.Program{Origin: "files"}
-	if r := Compare(side(before), side(after)); r.Basis != SharesOnly || r.Saving != nil {
+	if r := Compare(side(before), side(after)); r.Basis != report.BySharesOnly || r.Saving != nil {
 		t.Errorf("no length: got %s, %+v", r.Basis, r.Saving)
 	}
 }
@@ -176,11 +176,11 @@ func TestBenchmarksAreComparedPerOperation(t *testing.T) {
 	before.Program.WallSeconds = 2
 	before.Program.Benchmarks = []report.Benchmark{{Name: "BenchmarkA-2", NsPerOp: 100}, {Name: "BenchmarkB-2", NsPerOp: 400}}
 	after.Program.Benchmarks = []report.Benchmark{{Name: "BenchmarkA-8", NsPerOp: 50}, {Name: "BenchmarkB-8", NsPerOp: 200}}
-	if r := Compare(side(before), side(after)); r.Basis != PerOperation || !near(r.CPUPerOp.Before, 400) || !near(r.Saving.Share, 0.75) {
+	if r := Compare(side(before), side(after)); r.Basis != report.ByOperation || !near(r.CPUPerOp.Before, 400) || !near(r.Saving.Share, 0.75) {
 		t.Errorf("got %s, %+v", r.Basis, r.CPUPerOp)
 	}
 	after.Program.Benchmarks[1].Name = "BenchmarkC-8"
-	if r := Compare(side(before), side(after)); r.Basis != Rate || !warns(r, "same benchmarks") {
+	if r := Compare(side(before), side(after)); r.Basis != report.ByRate || !warns(r, "same benchmarks") {
 		t.Errorf("other benchmarks: got %s, %q", r.Basis, r.Warnings)
 	}
 }
@@ -229,10 +229,20 @@ func TestAFindingInFewRunsIsLeftOut(t *testing.T) {
 func TestAcceptingAnOldFindingExcusesNoGrowth(t *testing.T) {
 	after := run(8, 0.5)
 	after.Accepted = []report.Finding{chatty(0.4)}
-	if r := Compare(side(run(8, 0.1)), side(after)); statuses(r) != "accepted" || !near(r.AcceptedGrowth(), 0.4) {
-		t.Errorf("new and accepted: got %q, %v", statuses(r), r.AcceptedGrowth())
+	if r := Compare(side(run(8, 0.1)), side(after)); statuses(r) != "accepted" || !near(r.AcceptedGrowth, 0.4) {
+		t.Errorf("new and accepted: got %q, %v", statuses(r), r.AcceptedGrowth)
 	}
-	if r := Compare(side(run(8, 0.4, chatty(0.4))), side(after)); statuses(r) != "accepted" || r.AcceptedGrowth() != 0 {
-		t.Errorf("old and accepted: got %q, %v", statuses(r), r.AcceptedGrowth())
+	if r := Compare(side(run(8, 0.4, chatty(0.4))), side(after)); statuses(r) != "accepted" || r.AcceptedGrowth != 0 {
+		t.Errorf("old and accepted: got %q, %v", statuses(r), r.AcceptedGrowth)
+	}
+}
+
+func TestLoneRunsOfTheSameCodeShowNoChangeInCPU(t *testing.T) {
+	for _, factor := range []float64{0.6, 0.88, 1.14, 1.27, 1.8} {
+		after := run(8*factor, 0.5, chatty(0.4))
+		after.Program.WallSeconds = 8
+		if r := Compare(side(run(8, 0.5, chatty(0.4))), side(after)); r.Saving.Significant || r.CPUSeconds.Significant || !warns(r, "schedtax try") {
+			t.Errorf("%v times the CPU: got %+v, %q", factor, r.Saving, r.Warnings)
+		}
 	}
 }

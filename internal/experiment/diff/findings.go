@@ -7,7 +7,7 @@ import (
 	"github.com/schedtax/schedtax/internal/report"
 )
 
-var listOrder = []Status{New, Fixed, Changed, Unclear, Same, Accepted}
+var listOrder = []report.DiffStatus{report.DiffNew, report.DiffFixed, report.DiffChanged, report.DiffUnclear, report.DiffSame, report.DiffAccepted}
 
 func (c *comparison) addFindings() {
 	split := len(c.before.Reports)
@@ -17,18 +17,19 @@ func (c *comparison) addFindings() {
 			continue // it shows in a minority of runs
 		}
 		latest := t.last()
-		f := Finding{
+		f := report.DiffFinding{
 			Rule: latest.Rule, Location: latest.Location, Headline: latest.Headline,
 			Before: before.saving(), After: after.saving(),
-			taxGrowth: median(after.each(cost)) - median(before.each(cost)),
 		}
 		if old := before.last(); old != nil && (old.Line != f.Line || baseName(old.File) != baseName(f.File)) {
 			f.MovedFrom = &old.Location
 		}
-		f.Status, f.Note = c.status(before, after)
+		if f.Status, f.Note = c.status(before, after); f.Status == report.DiffAccepted {
+			c.AcceptedGrowth += max(median(after.each(cost))-median(before.each(cost)), 0)
+		}
 		c.Findings = append(c.Findings, f)
 	}
-	slices.SortStableFunc(c.Findings, func(a, b Finding) int {
+	slices.SortStableFunc(c.Findings, func(a, b report.DiffFinding) int {
 		return cmp.Or(
 			cmp.Compare(slices.Index(listOrder, a.Status), slices.Index(listOrder, b.Status)),
 			cmp.Compare(cmp.Or(b.After, b.Before).Share, cmp.Or(a.After, a.Before).Share),
@@ -36,29 +37,29 @@ func (c *comparison) addFindings() {
 	})
 }
 
-func (c *comparison) status(before, after track) (status Status, note string) {
+func (c *comparison) status(before, after track) (status report.DiffStatus, note string) {
 	switch latest := after.last(); {
 	case latest != nil && latest.accepted:
-		return Accepted, latest.Reason
+		return report.DiffAccepted, latest.Reason
 	case latest == nil:
-		return c.oneSided(Fixed, before, c.before, c.after)
+		return c.oneSided(report.DiffFixed, before, c.before, c.after)
 	case before.last() == nil:
-		return c.oneSided(New, after, c.after, c.before)
+		return c.oneSided(report.DiffNew, after, c.after, c.before)
 	case compare(before.each(share), after.each(share), shareNoise(c.before, c.after, loneSavingNoise)).Significant:
-		return Changed, ""
+		return report.DiffChanged, ""
 	}
-	return Same, ""
+	return report.DiffSame, ""
 }
 
 // oneSided gives its status to a finding that only one side has, unless the
 // other side may just have missed it.
-func (c *comparison) oneSided(status Status, found track, with, without Runs) (Status, string) {
+func (c *comparison) oneSided(status report.DiffStatus, found track, with, without Runs) (report.DiffStatus, string) {
 	failed := without.any(func(r *report.Report) bool { return r.Program.Failure != "" })
 	switch doubt := without.describe().Doubt; {
 	case failed || doubt != "" && !tooSmallToHide(found, with, without):
-		return Unclear, without.Name + " may have missed it: " + doubt
+		return report.DiffUnclear, without.Name + " may have missed it: " + doubt
 	case found.saving().Share < 2*report.FindingThreshold && (c.Tax == nil || !c.Tax.Significant):
-		return Unclear, "it is near the threshold for a finding, and the tax did not change"
+		return report.DiffUnclear, "it is near the threshold for a finding, and the tax did not change"
 	}
 	return status, ""
 }
@@ -81,7 +82,7 @@ func (c *comparison) noteUncovered() {
 	}
 	for i, f := range c.Findings {
 		line := c.change(billedAt(f.Location), timeNoise)
-		if f.Status == New && line != nil && line.Before > 0 && line.After*(1-c.Saving.Share) <= slack*line.Before {
+		if f.Status == report.DiffNew && line != nil && line.Before > 0 && line.After*(1-c.Saving.Share) <= slack*line.Before {
 			c.Findings[i].Note = "this line cost about as much before; it stands out now that the program uses less CPU"
 		}
 	}

@@ -42,8 +42,8 @@ func (s Runs) samples() float64 {
 	return float64(max(n, 1))
 }
 
-func (s Runs) describe() Side {
-	side := Side{Name: s.Name, Runs: len(s.Reports)}
+func (s Runs) describe() report.DiffSide {
+	side := report.DiffSide{Name: s.Name, Runs: len(s.Reports)}
 	for _, r := range s.Reports {
 		if side.Doubt = r.Doubt(); side.Doubt != "" {
 			break

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"golang.org/x/perf/benchmath"
+
+	"github.com/schedtax/schedtax/internal/report"
 )
 
 const (
@@ -30,11 +32,11 @@ func shareNoise(before, after Runs, floor float64) noise {
 }
 
 // compare returns nil if a side has no values.
-func compare(before, after []float64, lone noise) *Change {
+func compare(before, after []float64, lone noise) *report.DiffChange {
 	if len(before) == 0 || len(after) == 0 {
 		return nil
 	}
-	c := &Change{Before: median(before), After: median(after)}
+	c := &report.DiffChange{Before: median(before), After: median(after)}
 	fewest := min(len(before), len(after))
 	// Runs with no spread, too, give a test nothing to go on.
 	if fewest == 1 || constant(before) && constant(after) {

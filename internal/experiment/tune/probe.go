@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/schedtax/schedtax/internal/capture"
 	"github.com/schedtax/schedtax/internal/capture/agent"
 	"github.com/schedtax/schedtax/internal/experiment"
 	"github.com/schedtax/schedtax/internal/read/schedtrace"
@@ -52,11 +51,14 @@ func (p Probe) Measure(ctx context.Context, procs int) (sample experiment.Sample
 }
 
 func readSchedulerLog(path string) (procs int, wait *time.Duration) {
-	data, err := capture.FileData(path)
+	file, err := os.Open(path)
 	if err != nil {
 		return 0, nil
 	}
-	log, _, err := schedtrace.Summarize([]capture.Window{{Kind: capture.SchedTrace, Name: "stderr", Data: data}})
+	defer file.Close()
+	var logs schedtrace.Logs
+	err = logs.Read("stderr", file)
+	log, _ := logs.Summary()
 	if err != nil || log == nil || len(log.Processes) == 0 {
 		return 0, nil
 	}

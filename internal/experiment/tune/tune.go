@@ -92,7 +92,9 @@ func Run(ctx context.Context, plan Plan) (*report.Tuning, error) {
 		return t.result, nil
 	}
 	race := experiment.Race{Progress: plan.Progress}
-	err := race.Run(ctx, variants, plan.Budget, func() bool {
+	timed, cancel := context.WithTimeout(ctx, plan.Budget)
+	defer cancel()
+	err := race.Run(timed, variants, plan.Budget, func() bool {
 		_, _, settled := t.judge()
 		if !settled {
 			t.retireSlow()

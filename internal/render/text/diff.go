@@ -8,14 +8,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/schedtax/schedtax/internal/experiment/diff"
+	"github.com/schedtax/schedtax/internal/report"
 	"github.com/schedtax/schedtax/internal/units"
 )
 
-var statusLooks = map[diff.Status]string{diff.Fixed: green, diff.New: yellow, diff.Changed: yellow, diff.Unclear: blue}
+var statusLooks = map[report.DiffStatus]string{report.DiffFixed: green, report.DiffNew: yellow, report.DiffChanged: yellow, report.DiffUnclear: blue}
 
 // WriteDiff prints a comparison: the outcome, the measures, and the findings.
-func WriteDiff(w io.Writer, r *diff.Result, style Style) error {
+func WriteDiff(w io.Writer, r *report.Diff, style Style) error {
 	p := &printer{Style: style}
 	p.sentence(bold, "schedtax: ", bold, diffOutcome(r))
 	p.sentence("", "  ", faint, diffSides(r))
@@ -38,10 +38,10 @@ func WriteDiff(w io.Writer, r *diff.Result, style Style) error {
 	return err
 }
 
-var basisWords = map[diff.Basis]string{diff.Total: "CPU", diff.Rate: "CPU per second", diff.PerOperation: "CPU per operation"}
+var basisWords = map[report.Basis]string{report.ByTotal: "CPU", report.ByRate: "CPU per second", report.ByOperation: "CPU per operation"}
 
 // diffOutcome sets the measured saving beside the predicted one, and counts the findings.
-func diffOutcome(r *diff.Result) string {
+func diffOutcome(r *report.Diff) string {
 	var outcome string
 	switch s := r.Saving; {
 	case s == nil:
@@ -57,7 +57,7 @@ func diffOutcome(r *diff.Result) string {
 		outcome += "; the predicted saving was " + interval(r.Predicted)
 	}
 	var counts []string
-	for _, status := range []diff.Status{diff.Fixed, diff.New, diff.Changed, diff.Unclear} {
+	for _, status := range []report.DiffStatus{report.DiffFixed, report.DiffNew, report.DiffChanged, report.DiffUnclear} {
 		n := 0
 		for _, f := range r.Findings {
 			if f.Status == status {
@@ -74,18 +74,18 @@ func diffOutcome(r *diff.Result) string {
 	return outcome
 }
 
-func diffSides(r *diff.Result) string {
+func diffSides(r *report.Diff) string {
 	return fmt.Sprintf("%s (%s) against %s (%s)", r.Before.Name, plural(r.Before.Runs, "run"), r.After.Name, plural(r.After.Runs, "run"))
 }
 
 // diffMeasures returns a table, heading first.
-func diffMeasures(r *diff.Result) [][]string {
+func diffMeasures(r *report.Diff) [][]string {
 	rows := [][]string{{"", "before", "after", "change"}}
-	add := func(label string, c *diff.Change, value func(float64) string, change func(diff.Change) string) {
+	add := func(label string, c *report.DiffChange, value func(float64) string, change func(report.DiffChange) string) {
 		if c == nil {
 			return
 		}
-		outcome := "no change"
+		outcome := "within noise"
 		if c.Significant {
 			outcome = change(*c)
 		}
@@ -94,25 +94,25 @@ func diffMeasures(r *diff.Result) [][]string {
 		}
 		rows = append(rows, []string{label, value(c.Before), value(c.After), outcome})
 	}
-	growth := func(c diff.Change) string { return signedPercent(c.Growth()) }
+	growth := func(c report.DiffChange) string { return signedPercent(c.Growth()) }
 	add("CPU", r.CPUSeconds, seconds, growth)
 	add("wall time", r.WallSeconds, seconds, growth)
-	if r.Basis == diff.Rate {
-		add(basisWords[diff.Rate], r.CPURate, seconds, growth)
+	if r.Basis == report.ByRate {
+		add(basisWords[report.ByRate], r.CPURate, seconds, growth)
 	}
-	add(basisWords[diff.PerOperation], r.CPUPerOp, nanoseconds, growth)
-	add("scheduler tax", r.Tax, units.Percent, func(c diff.Change) string { return fmt.Sprintf("%+.0f points", 100*c.Delta()) })
+	add(basisWords[report.ByOperation], r.CPUPerOp, nanoseconds, growth)
+	add("scheduler tax", r.Tax, units.Percent, func(c report.DiffChange) string { return fmt.Sprintf("%+.0f points", 100*c.Delta()) })
 	return rows
 }
 
-func diffPosition(f diff.Finding) string {
+func diffPosition(f report.DiffFinding) string {
 	if f.MovedFrom == nil || f.MovedFrom.File == "" {
 		return position(f.Location)
 	}
 	return fmt.Sprintf("%s (was %s)", position(f.Location), position(*f.MovedFrom))
 }
 
-func diffSavings(f diff.Finding) string {
+func diffSavings(f report.DiffFinding) string {
 	if f.Before == nil || f.After == nil {
 		return "predicted " + interval(cmp.Or(f.Before, f.After))
 	}

@@ -1,20 +1,19 @@
 package text
 
 import (
-	"fmt"
 	"io"
 	"regexp"
 	"strings"
 
-	"github.com/schedtax/schedtax/internal/experiment/diff"
+	"github.com/schedtax/schedtax/internal/report"
 	"github.com/schedtax/schedtax/internal/terminal"
 )
 
 // WriteDiffMarkdown prints what WriteDiff does, for a pull request.
-func WriteDiffMarkdown(w io.Writer, r *diff.Result) error {
-	var b strings.Builder
-	fmt.Fprintf(&b, "### schedtax: %s\n\n%s\n", escapeMarkdown(diffOutcome(r)), escapeMarkdown(diffSides(r)))
-	markdownTable(&b, diffMeasures(r))
+func WriteDiffMarkdown(w io.Writer, r *report.Diff) error {
+	p := &printer{}
+	p.line("### schedtax: %s\n\n%s", escapeMarkdown(diffOutcome(r)), escapeMarkdown(diffSides(r)))
+	p.markdownTable(diffMeasures(r))
 	findings := [][]string{{"status", "rule", "line", "finding", "saving"}}
 	for _, f := range r.Findings {
 		headline := f.Headline
@@ -23,30 +22,31 @@ func WriteDiffMarkdown(w io.Writer, r *diff.Result) error {
 		}
 		findings = append(findings, []string{string(f.Status), f.Rule, diffPosition(f), headline, diffSavings(f)})
 	}
-	markdownTable(&b, findings)
-	if len(r.Warnings) > 0 {
-		b.WriteString("\n")
-	}
-	for _, warning := range r.Warnings {
-		fmt.Fprintf(&b, "- Note: %s\n", escapeMarkdown(warning))
-	}
-	_, err := io.WriteString(w, b.String())
+	p.markdownTable(findings)
+	p.markdownNotes(r.Warnings)
+	_, err := io.WriteString(w, p.String())
 	return err
 }
 
+func (p *printer) markdownNotes(notes []string) {
+	for _, note := range notes {
+		p.line("\nNote: %s", escapeMarkdown(note))
+	}
+}
+
 // markdownTable writes nothing for a heading with no rows.
-func markdownTable(b *strings.Builder, rows [][]string) {
+func (p *printer) markdownTable(rows [][]string) {
 	if len(rows) < 2 {
 		return
 	}
-	b.WriteString("\n")
+	p.WriteString("\n")
 	for i, row := range rows {
 		for _, cell := range row {
-			b.WriteString("| " + escapeMarkdown(cell) + " ")
+			p.WriteString("| " + escapeMarkdown(cell) + " ")
 		}
-		b.WriteString("|\n")
+		p.WriteString("|\n")
 		if i == 0 {
-			b.WriteString(strings.Repeat("|---", len(row)) + "|\n")
+			p.WriteString(strings.Repeat("|---", len(row)) + "|\n")
 		}
 	}
 }

@@ -1,0 +1,150 @@
+package try
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/schedtax/schedtax/internal/experiment"
+	"github.com/schedtax/schedtax/internal/report"
+	"github.com/schedtax/schedtax/internal/units"
+)
+
+const (
+	// The intervals are looked at after every round, so at 95% one would too often exclude zero by chance.
+	confidence = 0.99
+	// A change is clear after this many rounds, once its interval is this narrow.
+	minRounds = 4
+	narrow    = 0.12
+	// slower is how much more wall time makes a saving a trade.
+	slower = 0.05
+)
+
+var (
+	errOutput    = errors.New("its output differs from the original's")
+	outcomeOrder = []report.Outcome{report.Saves, report.NoChange, report.Costs, report.Breaks, report.DoesNotBuild}
+)
+
+// measure runs a change once, and rejects it if it misbehaves.
+func (t *trial) measure(ctx context.Context, c *change) (experiment.Sample, error) {
+	program := t.Program
+	program.Binary, program.Env = c.binary, c.env
+	limited, cancel := context.WithTimeout(ctx, t.limit)
+	defer cancel()
+	sample, err := program.Run(limited, t.logs)
+	switch {
+	case ctx.Err() != nil:
+		return sample, ctx.Err()
+	case limited.Err() != nil:
+		err = fmt.Errorf("it did not end within %s, where the original took %s", units.Duration(t.limit), units.Duration(t.first.Wall))
+	case sample.Exit != t.first.Exit:
+		err = fmt.Errorf("it ended with %s%s", cmp.Or(sample.Exit, "success, unlike the original"), t.logs.Tail("stderr"))
+	}
+	switch {
+	case err == nil && !t.Test:
+		c.outputs = append(c.outputs, readOutput(t.logs))
+	case err != nil && c == t.original:
+		return sample, fmt.Errorf("the original must behave the same in every run, but in a later one %w", err)
+	case err != nil:
+		c.reject(report.Breaks, err)
+	}
+	return sample, nil
+}
+
+// judge brings each change's outcome up to date, and may retire those that need no more rounds.
+func (t *trial) judge(retire bool) {
+	for _, c := range t.changes {
+		if c.Rounds = len(c.variant.Runs); c.Rounds == 0 || c.rejected() && c.Reason != errOutput.Error() {
+			continue
+		}
+		// The original's later runs may yet show that its output varies.
+		if _, same := compareOutputs(t.original.outputs, c.outputs); !same {
+			c.reject(report.Breaks, errOutput)
+			continue
+		}
+		cpu, wall := c.variant.Ratio(&t.original.variant, experiment.CPU, confidence), c.variant.Ratio(&t.original.variant, experiment.Wall, confidence)
+		c.Reason, c.Outcome, c.WallRatio = "", outcome(cpu, c.Rounds), &wall
+		c.Saving = &report.Saving{Share: 1 - cpu.Mean, Low: 1 - cpu.High, High: 1 - cpu.Low}
+		if c.Rounds == 1 {
+			c.Saving.Low, c.Saving.High = min(c.Saving.Share, -1), 1 // one round shows no spread
+		}
+		c.Slower = c.Outcome == report.Saves && (wall.Differs(slower) && wall.Mean > 1 || wall.Mean > 1+3*slower)
+		c.Clear = c.Rounds >= minRounds && (cpu.High-cpu.Low <= narrow || cpu.Low > 1+narrow)
+		// The budget goes to the derived changes that may still win.
+		outdone := slices.ContainsFunc(t.changes, func(other *change) bool {
+			mayAddToIt := c.Outcome != report.Saves && c.finding != nil && c.finding != other.finding
+			return !mayAddToIt && other.Outcome == report.Saves && !other.Slower && other.Saving.Low > c.Saving.High
+		})
+		hopeless := c.Rule != "" && c.Rounds >= 3 && (cpu.Mean > 1 || outdone)
+		c.variant.Retired = c.variant.Retired || retire && (c.Clear || hopeless)
+	}
+}
+
+func outcome(cpu report.Estimate, rounds int) report.Outcome {
+	switch {
+	case rounds < 2 || !cpu.Differs(experiment.Negligible):
+		return report.NoChange
+	case cpu.Mean < 1:
+		return report.Saves
+	}
+	return report.Costs
+}
+
+// ranked returns the changes that have an outcome, best first.
+func (t *trial) ranked() []*change {
+	ranked := slices.DeleteFunc(slices.Clone(t.changes), func(c *change) bool { return c.Outcome == "" })
+	share := func(c *change) float64 { return cmp.Or(c.Saving, &report.Saving{}).Share }
+	slices.SortStableFunc(ranked, func(a, b *change) int {
+		return cmp.Or(slices.Index(outcomeOrder, a.Outcome)-slices.Index(outcomeOrder, b.Outcome), cmp.Compare(share(b), share(a)))
+	})
+	return ranked
+}
+
+func (t *trial) result(interrupted bool) *report.Trial {
+	r := &report.Trial{
+		Schema: report.Schema, Program: t.Name, PatchDir: t.root, Interrupted: interrupted,
+		CPUSeconds: t.first.CPU.Seconds(), WallSeconds: t.first.Wall.Seconds(), Experiments: []report.Experiment{},
+	}
+	if v := &t.original.variant; len(v.Runs) > 0 {
+		r.CPUSeconds, r.WallSeconds = v.Typical(experiment.CPU, confidence).Mean, v.Typical(experiment.Wall, confidence).Mean
+	}
+	for _, c := range t.ranked() {
+		r.Experiments = append(r.Experiments, t.describe(c))
+	}
+	ended := map[bool]string{true: "the interrupt came", false: "the budget ended"}[interrupted]
+	for _, c := range t.changes {
+		if c.Outcome == "" {
+			t.warn("%s before this was measured: %s", ended, c.Change)
+		} else if c.Outcome == report.NoChange && !c.Clear && !c.variant.Retired {
+			t.warn("%s before this was clear, so it may yet save or cost: %s", ended, c.Change)
+		}
+	}
+	r.Warnings = append([]string{}, t.warnings...)
+	return r
+}
+
+// describe adds what was and was not checked.
+func (t *trial) describe(c *change) report.Experiment {
+	e := c.Experiment
+	e.Cautions, e.Commands = append([]string{}, e.Cautions...), append([]string{}, e.Commands...)
+	if e.Checked, e.Unchecked = []string{}, []string{}; c.rejected() {
+		e.Saving, e.WallRatio, e.Slower, e.Clear = nil, nil, false, true
+		return e
+	}
+	e.Checked = append(e.Checked, "the time limit", "the exit code")
+	if t.Program.Load.Command != "" {
+		e.Checked = append(e.Checked, "the load's exit code")
+	}
+	if checked, _ := compareOutputs(t.original.outputs, c.outputs); checked != "" && len(t.original.outputs[0].lines) > 0 {
+		e.Checked = append(e.Checked, checked)
+	} else if !t.Test {
+		e.Unchecked = append(e.Unchecked, "the output: the original has none that repeats, so the same work is assumed")
+	}
+	if !c.tested {
+		e.Unchecked = append(e.Unchecked, "tests and races")
+	}
+	e.Checked, e.Unchecked = append(e.Checked, c.Checked...), append(e.Unchecked, c.Unchecked...)
+	return e
+}
