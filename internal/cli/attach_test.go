@@ -48,6 +48,9 @@ func replicaServing(t *testing.T, work, scheduling int64) string {
 }
 
 func TestAttachNamesOddReplicas(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	want := map[string]string{ // what is said of each
 		replicaServing(t, 400, 10):  "",
 		replicaServing(t, 380, 14):  "",

@@ -31,6 +31,9 @@ func reportOn(t *testing.T, stdin []byte, paths ...string) (r report.Report, tex
 
 func sample(t *testing.T, name string) string {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("the samples take seconds")
+	}
 	path := filepath.Join(samplesDir, name)
 	if _, err := os.Stat(path); err != nil {
 		t.Skip("the third-party samples are absent")

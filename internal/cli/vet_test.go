@@ -33,6 +33,9 @@ func Consume(parent context.Context, items chan int) {
 
 func enterVetModule(t *testing.T) {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("it type-checks the standard library")
+	}
 	t.Chdir(t.TempDir())
 	for name, text := range map[string]string{"go.mod": "module p\n\ngo 1.22\n", "p.go": vetSource} {
 		if err := os.WriteFile(name, []byte(text), 0o644); err != nil {

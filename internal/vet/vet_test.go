@@ -36,6 +36,9 @@ var cured = strings.Replace(leaky, "Err())\n", "Err())\n\t\tcancel()\n", 1)
 
 func module(t *testing.T, files map[string]string) string {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("it type-checks the standard library")
+	}
 	dir := t.TempDir()
 	files["go.mod"] = "module example.com/p\n\ngo 1.22\n"
 	for name, text := range files {

@@ -77,6 +77,9 @@ func brief() Options {
 
 func targetsOf(t *testing.T, addresses ...string) []Target {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("a capture takes a second or more")
+	}
 	var targets []Target
 	for _, address := range addresses {
 		target, err := ParseTarget(address)

@@ -75,6 +75,9 @@ func TestUnreadableTraces(t *testing.T) {
 }
 
 func TestACutTraceKeepsItsWholeGenerations(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	// The runtime begins a generation each second, if its goroutine gets to run.
 	whole := tracetest.Record(t, 2, func() { time.Sleep(2200 * time.Millisecond) })
 	all, err := NewReader().Read(t.Context(), bytes.NewReader(whole))
@@ -123,6 +126,9 @@ func TestReadStopsWhenCancelled(t *testing.T) {
 }
 
 func TestSampleTraces(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	tracetest.EachSample(t, "*.trace", func(t *testing.T, data []byte) {
 		s, err := NewReader().Read(t.Context(), bytes.NewReader(data))
 		if err != nil {

@@ -63,6 +63,9 @@ func split(t *testing.T, log string) (count int, mixed, warned bool) {
 }
 
 func TestProcessesOfDifferentAgesAreSeparated(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes a second")
+	}
 	seeded.Run(t, 200, func(t *testing.T, rng *rand.Rand) {
 		interval := []int{100, 250, 1000, 5000}[rng.IntN(4)]
 		processes, start := make([]simulated, 2+rng.IntN(4)), rng.IntN(10*interval)
@@ -78,6 +81,9 @@ func TestProcessesOfDifferentAgesAreSeparated(t *testing.T) {
 }
 
 func TestProcessesOfOneAgeAreSeparatedOrFlagged(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes a second")
+	}
 	seeded.Run(t, 200, func(t *testing.T, rng *rand.Rand) {
 		interval := []int{100, 250, 1000}[rng.IntN(3)]
 		processes := make([]simulated, 2+rng.IntN(3))
@@ -92,6 +98,9 @@ func TestProcessesOfOneAgeAreSeparatedOrFlagged(t *testing.T) {
 }
 
 func TestOneProcessStaysOne(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes a second")
+	}
 	seeded.Run(t, 300, func(t *testing.T, rng *rand.Rand) {
 		interval, jitter := []int{1, 10, 50, 100, 1000}[rng.IntN(5)], []int{0, 10, 30, 100, 500}[rng.IntN(5)]
 		lines := simulate(rng, []simulated{{start: -rng.IntN(2) * 50 * interval, threads: 9}}, interval, jitter, (10+rng.IntN(100))*(interval+jitter)/interval)

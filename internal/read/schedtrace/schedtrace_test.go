@@ -155,7 +155,7 @@ var messyForms = map[string]func(string) string{
 	"program output": perLine(func(i int, line string) string {
 		return fmt.Sprintf("%d jobs SCHED soon, threads=3\nworking...%s", i, line)
 	}),
-	"long line": func(log string) string { return strings.Repeat("x", 3<<20+1000) + log },
+	"long line": func(log string) string { return strings.Repeat("x", 1<<20+1000) + log },
 	"PowerShell": perLine(func(_ int, line string) string {
 		return strings.Replace(line, " idlethreads", " \nidlethreads", 1) + "\n + CategoryInfo : NotSpecified: (SCHED 0ms: goma...0 0]:String) [], RemoteException"
 	}),
