@@ -16,7 +16,7 @@ import (
 	"golang.org/x/tools/go/analysis/passes/ctrlflow"
 	"golang.org/x/tools/go/analysis/passes/inspect"
 
-	"github.com/schedtax/schedtax/internal/accept"
+	"github.com/schedtax/schedtax/internal/source"
 )
 
 // TimerLeak checks for the rule timer-leak: a context made on each pass of a
@@ -73,7 +73,7 @@ func accepted(pass *analysis.Pass, rule string, pos token.Pos) bool {
 			if at != line && at != line-1 {
 				continue
 			}
-			if _, ok := accept.Match(comment.Text, rule); ok {
+			if _, ok := source.Accepts(comment.Text, rule); ok {
 				return true
 			}
 		}

@@ -1,4 +1,4 @@
-// Package analyze turns a capture into a report: read, bill, rules, report.
+// Package analyze turns a capture into a report: read, attribute, rules, report.
 package analyze
 
 import (
@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/schedtax/schedtax/internal/analyze/story"
-	"github.com/schedtax/schedtax/internal/bill"
+	"github.com/schedtax/schedtax/internal/attribute"
 	"github.com/schedtax/schedtax/internal/capture"
 	"github.com/schedtax/schedtax/internal/read"
 	"github.com/schedtax/schedtax/internal/report"
@@ -26,16 +26,13 @@ type Options struct {
 type analysis struct {
 	*report.Report
 	evidence *read.Evidence
-	bill     *bill.Bill
+	bill     *attribute.Bill
 	places   places
 	// causes holds the rules' side of Report.Findings, in the same order.
 	causes []*rules.Finding
-	// borderline holds the causes that may or may not reach the threshold.
-	borderline []report.Finding
 }
 
-// Analyze diagnoses a capture. It stores the source lines that the report
-// shows in c, so that c gives the same report wherever it is opened.
+// Analyze diagnoses a capture.
 func Analyze(ctx context.Context, c *capture.Capture, options Options) (*report.Report, error) {
 	ev, err := read.Capture(ctx, c, options.Progress)
 	if err != nil {
@@ -49,12 +46,12 @@ func Analyze(ctx context.Context, c *capture.Capture, options Options) (*report.
 	a.SchedTrace = ev.Logs
 	a.addStacks()
 	a.addWakes()
-	a.Scheduler = story.Tell(a.bill, a.places.location)
+	a.Scheduler = story.Tell(a.traced(), a.places.location)
 	a.addSnapshotNotes()
 	a.noteGrowth()
 	a.addReplicas()
 	a.noteSources(options.SourceDirs)
-	c.Sources = finder.Shown()
+	a.Sources = finder.Shown()
 	return a.Report, nil
 }
 
@@ -63,17 +60,25 @@ func diagnose(ev *read.Evidence, places places) *analysis {
 	a := &analysis{
 		Report: &report.Report{
 			Schema: report.Schema, Program: describe(ev),
-			Findings: []report.Finding{}, Accepted: []report.Finding{}, Suspects: []report.Finding{}, Next: []report.Step{},
+			Findings: []report.Finding{}, Leads: []report.Finding{}, Accepted: []report.Finding{}, Suspects: []report.Finding{}, Next: []report.Step{},
 		},
 		evidence: ev,
-		bill:     bill.New(ev, places.owners),
+		bill:     attribute.New(ev, places.owners),
 		places:   places,
 	}
 	a.addTotals()
-	a.addFindings()
 	a.addBill()
+	a.addFindings()
 	a.addVerdict()
 	return a
+}
+
+// traced returns a bill whose flows are the traces'.
+func (a *analysis) traced() *attribute.Bill {
+	if len(a.evidence.Recordings) == 0 {
+		return a.bill
+	}
+	return attribute.FromTraces(a.evidence, a.places.owners)
 }
 
 func describe(ev *read.Evidence) report.Program {
@@ -89,10 +94,16 @@ func describe(ev *read.Evidence) report.Program {
 }
 
 func (a *analysis) addTotals() {
-	if len(a.evidence.Profiles) > 0 {
+	if len(a.evidence.Profiles)+len(a.evidence.Recordings) > 0 {
 		a.Profile = &report.Profile{Samples: a.bill.Samples, Rough: a.bill.Samples < samplesForFinding, Inflated: a.bill.Inflated}
 		for _, p := range a.evidence.Profiles {
 			a.Profile.CPUSeconds += p.Total().Seconds()
+		}
+		for _, r := range a.evidence.Recordings {
+			a.Profile.Recorded = a.Profile.Recorded || r.Watched == 0
+			for _, s := range r.Samples {
+				a.Profile.CPUSeconds += s.CPU.Seconds()
+			}
 		}
 		a.CPUSeconds = new(a.Profile.CPUSeconds)
 		if cpus := a.evidence.CPUsInUse(); cpus > 0 && a.evidence.Program.Origin == capture.FromAttach {

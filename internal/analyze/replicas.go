@@ -82,18 +82,15 @@ func compareFindings(r, other replica) string {
 
 // findingMissingFrom names a large finding of r's that other has the samples to show, and does not.
 func (r replica) findingMissingFrom(other replica) string {
-	if other.bill.Samples < samplesForHealthy {
+	if other.bill.Samples < report.SamplesForHealthy {
 		return ""
 	}
-	theirs := slices.Concat(other.Findings, other.borderline)
+	theirs := slices.Concat(other.Findings, other.Leads)
 	for _, f := range r.Findings {
 		if f.Saving.Share < notableSaving || slices.ContainsFunc(theirs, func(g report.Finding) bool { return sameCause(f, g) }) {
 			continue
 		}
-		if f.Display == "" {
-			return f.Rule
-		}
-		return fmt.Sprintf("%s at %s:%d", f.Rule, f.Display, f.Line)
+		return f.Name()
 	}
 	return ""
 }

@@ -1,13 +1,13 @@
 package analyze
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
+	"github.com/schedtax/schedtax/internal/attribute"
 	"github.com/schedtax/schedtax/internal/callstack"
 	"github.com/schedtax/schedtax/internal/capture"
-	"github.com/schedtax/schedtax/internal/goruntime"
+	"github.com/schedtax/schedtax/internal/report"
 	"github.com/schedtax/schedtax/internal/rules"
 	"github.com/schedtax/schedtax/internal/units"
 )
@@ -26,7 +26,7 @@ func (a *analysis) addSnapshotNotes() {
 		return
 	}
 	if timers := a.bill.Timers; len(timers) > 0 && timers[0].LiveBytes > 0 {
-		at := a.places.location(cmp.Or(timers[0].User, timers[0].Origin))
+		at := a.places.location(timers[0].Line())
 		a.warn("timers armed at %s:%d hold %s MB of the heap; they may be leaking, or may all be in use",
 			at.Display, at.Line, units.Number(float64(timers[0].LiveBytes)/1e6))
 	} else if len(a.evidence.Heaps) > 0 {
@@ -36,16 +36,27 @@ func (a *analysis) addSnapshotNotes() {
 
 // noteGrowth tells of a leak that costs memory, and so is no finding.
 func (a *analysis) noteGrowth() {
-	g := rules.SteadyGrowth(a.bill)
-	if g == nil || slices.ContainsFunc(a.causes, func(f *rules.Finding) bool { return f.Rule == rules.GoroutineLeak }) {
+	if slices.ContainsFunc(a.Findings, func(f report.Finding) bool { return f.Rule == "goroutine-leak" }) {
 		return
 	}
-	where := "in " + goruntime.Entry(g.Stack)
-	if f := a.places.owners.NearestUser(g.Stack); !f.IsZero() {
-		where = fmt.Sprintf("at %s:%d", a.places.location(f).Display, f.Line)
+	const leastGrowth = 200
+	var worst *attribute.Family
+	var from, to attribute.Headcount
+	for _, family := range a.bill.Families() {
+		if first, peak, leaking := rules.Growth(family); leaking && peak.Alive-first.Alive > max(to.Alive-from.Alive, leastGrowth) {
+			worst, from, to = family, first, peak
+		}
 	}
-	a.warn("goroutines that wait %s rose steadily from %s to %s in %s; unless the load was rising, they are leaking and will fill the memory",
-		where, units.Count(g.From), units.Count(g.To), units.Duration(g.In))
+	if worst == nil {
+		return
+	}
+	which := "that run " + worst.Function
+	if worst.Start != nil && !worst.Start.Line().IsZero() {
+		at := a.places.location(worst.Start.Line())
+		which = fmt.Sprintf("started at %s:%d", at.Display, at.Line)
+	}
+	a.warn("goroutines %s rose steadily from %s to %s in %s; unless the load was rising, they are leaking and will fill the memory",
+		which, units.Count(max(from.Alive, 0)), units.Count(to.Alive), units.Duration(to.At-from.At))
 }
 
 func (a *analysis) noteGoroutines(index int) {

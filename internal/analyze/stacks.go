@@ -4,17 +4,12 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/schedtax/schedtax/internal/bill"
+	"github.com/schedtax/schedtax/internal/attribute"
 	"github.com/schedtax/schedtax/internal/callstack"
 	"github.com/schedtax/schedtax/internal/goruntime"
 	"github.com/schedtax/schedtax/internal/read/exectrace"
 	"github.com/schedtax/schedtax/internal/report"
 )
-
-// Slices of an estimate below this share are drawn as the scheduler at large.
-const finestSlice = 0.0002
-
-var schedulerAtLarge = callstack.Stack{{Func: "runtime.schedule"}, {Func: "runtime.mcall"}}
 
 // addStacks lays the bill out as call stacks. The bill leaves out the windows
 // that tracing distorted, so its stacks are scaled up to the whole profile.
@@ -22,38 +17,39 @@ func (a *analysis) addStacks() {
 	if a.bill.CPU == 0 {
 		return
 	}
-	rank := map[*bill.Charge]int{}
+	rank := map[*attribute.Charge]int{}
 	for i, cause := range slices.Backward(a.causes) {
 		for _, c := range cause.Charges {
 			rank[c] = i + 1
 		}
 	}
-	secondsPerShare := a.Profile.CPUSeconds / a.bill.Share(func(*bill.Charge) bool { return true })
+	callers := a.outerCallers()
+	secondsPerShare := a.Profile.CPUSeconds / a.bill.Charges.Share()
 	for _, c := range a.bill.Charges {
-		stack := report.Stack{Category: c.Category, Evidence: c.Evidence, Finding: rank[c]}
+		frames := slices.Concat(c.Stack, c.Context)
+		if c.Context != nil {
+			frames = append(frames, callers[c.Context.Root().Func]...)
+		}
+		stack := report.Stack{Frames: withoutRuntimeMain(frames), Seconds: c.Share * secondsPerShare, Category: c.Category, Evidence: c.Evidence, Finding: rank[c]}
 		if stack.Finding > 0 {
 			stack.Rule = a.causes[stack.Finding-1].Rule
 		}
-		emit := func(inner callstack.Stack, share float64) {
-			stack.Frames, stack.Seconds = withoutRuntimeMain(slices.Concat(inner, c.Stack, c.Starter)), share*secondsPerShare
-			a.Stacks = append(a.Stacks, stack)
-		}
-		if c.Shapes == nil {
-			emit(nil, c.Share)
-			continue
-		}
-		var fine float64
-		for _, shape := range c.Shapes {
-			if share := c.Share * shape.Fraction; share >= finestSlice || c.Entry == nil {
-				emit(shape.Stack, share)
-			} else {
-				fine += share
+		a.Stacks = append(a.Stacks, stack)
+	}
+}
+
+// outerCallers returns the commonest callers of each function of the user's. A recorded
+// site ends at the user's line, and would otherwise be drawn apart from that line's own samples.
+func (a *analysis) outerCallers() map[string]callstack.Stack {
+	callers, most := map[string]callstack.Stack{}, map[string]float64{}
+	for _, c := range a.bill.Charges {
+		for i, f := range c.Stack {
+			if c.Share > most[f.Func] && a.places.owners.Of(f).User {
+				callers[f.Func], most[f.Func] = c.Stack[i+1:], c.Share
 			}
 		}
-		if fine > 0 {
-			emit(schedulerAtLarge, fine)
-		}
 	}
+	return callers
 }
 
 // withoutRuntimeMain drops a caller that traces omit, and that would so part estimated time from measured.
@@ -75,21 +71,21 @@ func (a *analysis) addWakes() {
 	var keys []key
 	totals := map[key]*report.Wake{}
 	for _, f := range a.bill.Flows {
-		k := key{cause: causeOf(f)}
-		if f.To == nil || k.cause == "" {
+		if f.To == nil || causeOf(f) == "" {
 			continue
 		}
-		k.to = cmp.Or(f.To.User, f.To.Origin)
-		if f.From != nil {
-			k.from = cmp.Or(f.From.User, f.From.Origin)
+		k := key{cause: causeOf(f)}
+		k.to = f.To.Line()
+		if f.From != nil && k.cause != "timer" {
+			k.from = f.From.Line()
 		} else if k.cause == "go" {
-			k.from, k.to = k.to, callstack.Frame{Func: f.Family.Entry}
+			k.from, k.to = k.to, callstack.Frame{Func: cmp.Or(f.Waiter.Function, "new goroutines")}
 		}
 		if totals[k] == nil {
 			totals[k], keys = &report.Wake{Cause: k.cause}, append(keys, k)
 		}
 		totals[k].Count += f.Count
-		totals[k].Share += f.Share
+		totals[k].Share += f.To.Charges.Where((*attribute.Charge).Blocks).Share() * float64(f.Count) / float64(max(f.To.Events(), 1))
 	}
 	slices.SortStableFunc(keys, func(x, y key) int {
 		return cmp.Or(cmp.Compare(totals[y].Share, totals[x].Share), cmp.Compare(totals[y].Count, totals[x].Count))
@@ -102,9 +98,9 @@ func (a *analysis) addWakes() {
 }
 
 // causeOf returns "" for a flow that is no wake-up.
-func causeOf(f *bill.Flow) string {
+func causeOf(f *attribute.Flow) string {
 	switch {
-	case f.Kind == exectrace.Timer || f.Kind == exectrace.Created && f.Family.Callback:
+	case f.Kind == exectrace.Timer || f.Kind == exectrace.Created && f.To.Op == goruntime.TimerFire:
 		return "timer"
 	case f.Kind == exectrace.Polled:
 		return "network"

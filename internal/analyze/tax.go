@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/schedtax/schedtax/internal/bill"
+	"github.com/schedtax/schedtax/internal/attribute"
 	"github.com/schedtax/schedtax/internal/report"
 )
 
@@ -42,13 +42,13 @@ func (a *analysis) addBill() {
 // places in a dependency it stands for. The dearest of those is its origin.
 func (a *analysis) billLines() []report.BillLine {
 	type row struct {
-		site bill.Site
+		site attribute.Site
 		report.BillLine
 	}
 	var rows []*row
-	bySite := map[bill.Site]*row{}
+	bySite := map[attribute.Site]*row{}
 	for _, e := range a.bill.Entries {
-		key := bill.Site{User: cmp.Or(e.User, e.Origin), Op: e.Op}
+		key := attribute.Site{User: e.Line(), Op: e.Op}
 		for _, c := range e.Charges {
 			r := bySite[key]
 			if r == nil {
@@ -71,7 +71,7 @@ func (a *analysis) billLines() []report.BillLine {
 			rest.Measured, rest.Estimated = rest.Measured+r.Measured, rest.Estimated+r.Estimated
 			continue
 		}
-		r.Location, r.Origin = a.places.location(cmp.Or(r.site.User, r.site.Origin)), a.places.optional(r.site.Origin)
+		r.Location, r.Origin = a.places.location(r.site.Line()), a.places.optional(r.site.Origin)
 		lines = append(lines, r.BillLine)
 	}
 	if rest.Share() > 0 {

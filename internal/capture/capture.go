@@ -114,6 +114,8 @@ const (
 	SchedTrace       Kind = "schedtrace"
 	// Creators is a goroutine profile made from a dump, kept only for its go statements.
 	Creators Kind = "creators"
+	// Recording is what the probe recorded; see package recording.
+	Recording Kind = "recording"
 )
 
 // A Window is one profile, trace or log.

@@ -10,7 +10,7 @@ import (
 )
 
 // FormatVersion is the version of the capture file that Write produces.
-const FormatVersion = 1
+const FormatVersion = 2
 
 const (
 	manifestName = "schedtax.json"

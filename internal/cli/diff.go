@@ -66,7 +66,7 @@ func (o *diffOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	return o.gate.checkDiff(result, cmd.ErrOrStderr())
+	return o.gate.check(result.Gate, cmd.ErrOrStderr())
 }
 
 // resultFiles are the output flags of try, tune and diff.

@@ -34,7 +34,11 @@ type format struct {
 
 var formats = []format{
 	{"save", "keep the capture in `FILE`, for 'schedtax report'", true,
-		func(w io.Writer, _ *report.Report, c *capture.Capture) error { return capture.Write(w, c) }},
+		func(w io.Writer, r *report.Report, c *capture.Capture) error {
+			saved := *c
+			saved.Sources = r.Sources // so that it gives the same report wherever it is opened
+			return capture.Write(w, &saved)
+		}},
 	{"json", "write the report as JSON to `FILE` (- for stdout)", false,
 		func(w io.Writer, r *report.Report, _ *capture.Capture) error { return jsonout.Write(w, r) }},
 	{"html", "write the report as one self-contained page to `FILE`", false,
@@ -49,6 +53,8 @@ type outputs struct {
 	paths      []*string // one for each format
 	sourceDirs []string
 	gate       *gate
+	// try is the try command that repeats this run, if there is one.
+	try string
 }
 
 func addOutputFlags(cmd *cobra.Command) *outputs {
@@ -109,7 +115,7 @@ func (o *outputs) deliver(ctx context.Context, c *capture.Capture, screen io.Wri
 	if err != nil {
 		return err
 	}
-	if o.usesStdout() {
+	if r.Try = o.try; o.usesStdout() {
 		screen = o.cmd.ErrOrStderr()
 	}
 	errs := []error{text.Write(screen, r, text.StyleFor(screen))}
@@ -126,7 +132,7 @@ func (o *outputs) deliver(ctx context.Context, c *capture.Capture, screen io.Wri
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}
-	return o.gate.checkReport(r, o.cmd.ErrOrStderr())
+	return o.gate.check(r.Gate, o.cmd.ErrOrStderr())
 }
 
 // traceProgress draws a bar, once reading has taken long enough to need one.

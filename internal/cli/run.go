@@ -100,6 +100,7 @@ func newLaunchCommand(prepare prepareFunc, load *process.Load, cmd *cobra.Comman
 		if out.usesStdout() {
 			run.Stdout = run.Stderr
 		}
+		out.try = tryCommand(cmd.Name() == "test", target, run)
 		signals, release := catchSignals()
 		defer release()
 		run.Signals = signals
@@ -129,6 +130,10 @@ func prepareWithStatus(cmd *cobra.Command, prepare prepareFunc, target launch.Ta
 	status := terminal.NewStatus(cmd.ErrOrStderr())
 	status.Set("schedtax: building...")
 	defer status.Clear()
+	target.Notify = func(message string) {
+		status.Clear()
+		fmt.Fprintln(cmd.ErrOrStderr(), "schedtax:", message)
+	}
 	ctx, stop := signal.NotifyContext(cmd.Context(), stopSignals...)
 	defer stop()
 	return prepare(ctx, target)

@@ -28,6 +28,8 @@ const (
 	StackGrowth
 	Syscall
 	Network
+	StopWorld
+	Monitor
 	OtherWait
 )
 
@@ -38,6 +40,7 @@ var opNames = [...]string{
 	Sleep: "sleep", TimerArm: "timer set", TimerStop: "timer stop", TimerFire: "timer expiry",
 	Yield: "Gosched", Preempt: "preemption", StackGrowth: "stack growth",
 	Syscall: "syscall hand-over", Network: "network wait", OtherWait: "runtime wait",
+	StopWorld: "stop of the world", Monitor: "the runtime's monitor thread",
 }
 
 func (o Op) String() string { return opNames[o] }

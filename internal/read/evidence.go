@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/schedtax/schedtax/internal/capture"
+	"github.com/schedtax/schedtax/internal/capture/recording"
 	"github.com/schedtax/schedtax/internal/read/exectrace"
 	"github.com/schedtax/schedtax/internal/read/plain"
 	"github.com/schedtax/schedtax/internal/read/profiles"
@@ -25,9 +26,16 @@ type Evidence struct {
 	Traces     []Trace
 	Heaps      []Heap
 	Goroutines []Goroutines
+	Recordings []Recording
 	Warnings   []string
 	// Logs sums up the schedtrace logs, and is nil if there are none.
 	Logs *report.SchedTrace
+}
+
+// A Recording is what was recorded from inside one process.
+type Recording struct {
+	capture.Window
+	*recording.Recording
 }
 
 // A Profile is one window of CPU samples.
@@ -137,6 +145,12 @@ func (r *reader) read(ctx context.Context, w capture.Window) error {
 			r.Profiles = append(r.Profiles, Profile{w, cpu})
 		}
 		return err
+	case capture.Recording:
+		recorded, err := recording.Read(in)
+		if err == nil {
+			r.Recordings = append(r.Recordings, Recording{w, recorded})
+		}
+		return err
 	case capture.HeapProfile:
 		samples, err := r.profiles.ReadHeap(in)
 		if err == nil {
@@ -203,6 +217,11 @@ func (e *Evidence) GOMAXPROCS() (procs int) {
 	for _, p := range e.Profiles {
 		if p.After != nil {
 			note(p.After.GOMAXPROCS, p.End-p.Start)
+		}
+	}
+	for _, r := range e.Recordings {
+		if r.After != nil {
+			note(r.After.GOMAXPROCS, r.Length)
 		}
 	}
 	for _, t := range e.Traces {

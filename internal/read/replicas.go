@@ -29,6 +29,7 @@ func (e *Evidence) Of(replica string) *Evidence {
 		Program:    program,
 		Profiles:   only(replica, e.Profiles, func(p Profile) capture.Window { return p.Window }),
 		Traces:     only(replica, e.Traces, func(t Trace) capture.Window { return t.Window }),
+		Recordings: only(replica, e.Recordings, func(r Recording) capture.Window { return r.Window }),
 		Heaps:      only(replica, e.Heaps, func(h Heap) capture.Window { return h.Window }),
 		Goroutines: only(replica, e.Goroutines, func(g Goroutines) capture.Window { return g.Window }),
 	}

@@ -31,6 +31,8 @@ type Report struct {
 	Tax        *Tax     `json:"tax,omitempty"`
 	// Findings are ranked by saving.
 	Findings []Finding `json:"findings"`
+	// Leads are causes whose saving is small or uncertain. They do not count in the verdict.
+	Leads []Finding `json:"leads"`
 	// Accepted holds the findings that a comment in the source accepts.
 	Accepted []Finding `json:"accepted"`
 	// Suspects are patterns in a trace that no CPU evidence puts a price on.
@@ -51,6 +53,10 @@ type Report struct {
 	// who-wakes-whom diagram. They are too large for the JSON form.
 	Stacks []Stack `json:"-"`
 	Wakes  []Wake  `json:"-"`
+	// Try is the findings' Try with the run's flags and arguments. Those may be secret, so it is for the terminal alone.
+	Try string `json:"-"`
+	// Sources holds the lines of source that the report rests on, for a saved capture to keep.
+	Sources map[string]map[int]string `json:"-"`
 }
 
 // CPUSpan returns the seconds over which CPUSeconds was counted, or zero if
@@ -90,13 +96,15 @@ type Benchmark struct {
 // Tax is the bill. Share, WorkShare and GCShare add up to one; Measured,
 // Estimated and Unattributed add up to Share, and so do Lines.
 type Tax struct {
-	Share        float64    `json:"share"`
-	WorkShare    float64    `json:"work_share"`
-	GCShare      float64    `json:"gc_share"`
-	Measured     float64    `json:"measured"`
-	Estimated    float64    `json:"estimated"`
-	Unattributed float64    `json:"unattributed"`
-	Lines        []BillLine `json:"lines"`
+	Share        float64 `json:"share"`
+	WorkShare    float64 `json:"work_share"`
+	GCShare      float64 `json:"gc_share"`
+	Measured     float64 `json:"measured"`
+	Estimated    float64 `json:"estimated"`
+	Unattributed float64 `json:"unattributed"`
+	// Unexplained is the part of Share that is neither a known kind of waste nor the normal price of waiting.
+	Unexplained float64    `json:"unexplained"`
+	Lines       []BillLine `json:"lines"`
 }
 
 // A BillLine is the tax on one kind of operation at one line. A line with no
@@ -133,6 +141,15 @@ type Finding struct {
 	Rule string `json:"rule"`
 	Location
 	Headline string `json:"headline"`
+	Owner    Owner  `json:"owner"`
+	// Lever names the well-known setting of a library that Remedy recommends, if any.
+	Lever string `json:"lever,omitempty"`
+	// TradeOff is set if Remedy costs capacity or latency. The gate ignores such a finding.
+	TradeOff bool `json:"trade_off,omitempty"`
+	// Uncertain says why this is only a lead.
+	Uncertain string `json:"uncertain,omitempty"`
+	// Try is the command that would measure the remedy, less the run's own flags and arguments.
+	Try string `json:"try,omitempty"`
 	// Origin is where the operation stands, if that is in a dependency.
 	Origin  *Location `json:"origin,omitempty"`
 	Related []Related `json:"related"`
@@ -155,6 +172,17 @@ type Finding struct {
 	// Context is the source round the line, if it was found.
 	Context []SourceLine `json:"-"`
 }
+
+// An Owner says whose code a finding's operation is in.
+type Owner string
+
+// The owners.
+const (
+	OwnerModule          Owner = "module"
+	OwnerDependency      Owner = "dependency"
+	OwnerStandardLibrary Owner = "standard-library"
+	OwnerProcess         Owner = "process"
+)
 
 // Related is another line of the same cause.
 type Related struct {
@@ -193,6 +221,8 @@ type Profile struct {
 	// Seconds is how long attach was profiling, as a mean over the replicas.
 	Seconds float64 `json:"seconds,omitempty"`
 	Samples int64   `json:"samples"`
+	// Recorded is set if each sample's cause was recorded as it was taken.
+	Recorded bool `json:"recorded,omitempty"`
 	// Rough is set when the samples are too few for the shares to mean anything.
 	Rough bool `json:"rough"`
 	// Inflated is set when the profile includes the cost of tracing.

@@ -1,67 +1,55 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
-	"math"
 	"slices"
+	"strings"
 
-	"github.com/schedtax/schedtax/internal/bill"
+	"github.com/schedtax/schedtax/internal/attribute"
+	"github.com/schedtax/schedtax/internal/callstack"
 	"github.com/schedtax/schedtax/internal/report"
+	"github.com/schedtax/schedtax/internal/rules/saving"
+	"github.com/schedtax/schedtax/internal/source"
+	"github.com/schedtax/schedtax/internal/units"
 )
 
-// conclude records a finding, if its remedy saves enough, and claims its cause.
-func (l *ledger) conclude(f *Finding, g group, p *prediction) {
-	if p.mid < report.FindingThreshold {
-		return
-	}
-	f.Saving, f.Cost = p.saving(), &report.Cost{}
-	f.Borderline = p.mid-math.Hypot(1.5*l.samplingError(p.mid), math.Sqrt(p.below)) < report.FindingThreshold
-	for _, c := range l.Charges {
-		if c.Category != report.Scheduler || p.taken[c] == 0 && !slices.Contains(g, c.Entry) {
-			continue
-		}
-		f.Charges = append(f.Charges, c)
-		if c.Evidence == report.Measured {
-			f.Cost.Measured += l.left(c)
-		} else {
-			f.Cost.Estimated += l.left(c)
-		}
-	}
-	if side := p.sideCosts(); side != "" {
-		f.Estimated = append(f.Estimated, side)
-	}
-	l.addOthers(f, g)
-	for c, taken := range p.taken {
-		l.taken[c] += taken
-	}
-	l.claim(g)
-	l.findings = append(l.findings, f)
+// A Finding is one cause of waste. Its words are final; its places are still frames.
+type Finding struct {
+	report.Finding
+	// Site is the line to change. It is zero for a cause in the whole process.
+	Site attribute.Site
+	// Others are the cause's other lines.
+	Others []Other
+	// Charges are the scheduler time that is the cause's.
+	Charges attribute.Charges
+
+	// forCaller is what to do in place of Remedy when the operation is inside a library.
+	forCaller string
+	plan      *saving.Plan
+	estimate  saving.Estimate
+	cause     *attribute.Cause
+	general   bool
 }
 
-// claim keeps later rules from a group.
-func (l *ledger) claim(g group) {
-	for _, e := range g {
-		l.claimed[e] = true
-	}
+// Other is a line that is part of a cause, and its part in it.
+type Other struct {
+	Frame callstack.Frame
+	What  string
 }
 
-// addOthers lists the group's other lines that matter, dearest first.
-func (l *ledger) addOthers(f *Finding, g group) {
-	const maxOthers = 6
-	total := l.cost(g...)
-	for _, e := range l.entries {
-		known := func(o Other) bool { return o.Frame == e.User }
-		if !slices.Contains(g, e) || e.User.IsZero() || e.User == f.Site.User || slices.ContainsFunc(f.Others, known) {
-			continue
-		}
-		if len(f.Others) < maxOthers && (l.cost(e) >= total/50 || len(e.Wakes) > 0 && 10*l.links[e].events >= g.waits().Count) {
-			f.Others = append(f.Others, Other{e.User, e.Op.String()})
-		}
-	}
+func (s *Subject) finding(site attribute.Site, headline string) *Finding {
+	return &Finding{Site: site, Finding: report.Finding{Headline: headline}, plan: saving.For(s.Bill)}
 }
 
-func newFinding(rule string, site bill.Site, headline string) *Finding {
-	return &Finding{Site: site, Finding: report.Finding{Rule: rule, Headline: headline}}
+// Events counts the operations behind a finding.
+func (f *Finding) Events() (events int64) {
+	if f.cause != nil {
+		for _, e := range f.cause.Entries {
+			events = max(events, e.Events())
+		}
+	}
+	return events
 }
 
 func (f *Finding) measured(format string, args ...any) {
@@ -74,4 +62,86 @@ func (f *Finding) estimated(format string, args ...any) {
 
 func (f *Finding) note(format string, args ...any) {
 	f.Notes = append(f.Notes, fmt.Sprintf(format, args...))
+}
+
+// complete adds what every finding has: its saving, its cost, its other lines, and advice that fits its owner.
+func (f *Finding) complete(s *Subject) {
+	f.Saving, f.Cost = &f.estimate.Saving, new(report.Cost)
+	if f.estimate.Sure < report.FindingThreshold {
+		f.Uncertain = cmp.Or(f.Uncertain, fmt.Sprintf("the saving may be under %s", units.Percent(report.FindingThreshold)))
+	}
+	hidden := map[report.Category]float64{}
+	for _, c := range s.Charges {
+		switch part := f.estimate.Taken[c]; {
+		case part == 0:
+		case c.Category != report.Scheduler:
+			hidden[c.Category] += part * c.Share
+		case c.Evidence == report.Measured:
+			f.Charges, f.Cost.Measured = append(f.Charges, c), f.Cost.Measured+c.Share
+		default:
+			f.Charges, f.Cost.Estimated = append(f.Charges, c), f.Cost.Estimated+c.Share
+		}
+	}
+	if gc, work := hidden[report.GC], hidden[report.Work]; gc+work >= 0.02 {
+		f.estimated("the fix also removes about %s of CPU that counts as work or garbage collection", units.Percent(gc+work))
+	}
+	if f.cause != nil {
+		f.addOthers()
+	}
+	f.fitOwner(s)
+}
+
+// addOthers lists the cause's other lines that matter, dearest first.
+func (f *Finding) addOthers() {
+	const maxOthers = 6
+	add := func(line callstack.Frame, what string) {
+		same := func(other callstack.Frame) bool { return other.File == line.File && other.Line == line.Line }
+		if !line.IsZero() && !same(f.Site.User) && !slices.ContainsFunc(f.Others, func(o Other) bool { return same(o.Frame) }) {
+			f.Others = append(f.Others, Other{line, what})
+		}
+	}
+	lines, total, events := map[callstack.Frame]bool{}, f.cause.Share(), f.cause.Entries[0].Events()
+	for _, e := range f.cause.Entries {
+		lines[e.User] = true
+		if len(f.Others) < maxOthers && (e.Charges.Share() >= total/50 || len(e.Wakes) > 0 && 10*e.Events() >= events) {
+			add(e.User, e.Op.String())
+		}
+	}
+	for _, made := range f.cause.Made[:min(len(f.cause.Made), 2)] {
+		add(made, "makes the channel")
+	}
+	if len(lines) > 3*maxOthers {
+		f.note("%s lines share this cause; only the dearest are listed", units.Count(int64(len(lines))))
+	}
+}
+
+// fitOwner leads with what the reader can change. Nobody can follow advice to edit a library's insides.
+func (f *Finding) fitOwner(s *Subject) {
+	owner := s.Owners.Of(f.Site.Origin)
+	library, upgrade := "the standard library", ""
+	switch module, _, _ := strings.Cut(owner.Module, "@"); {
+	case f.Site.Line().IsZero():
+		f.Owner = report.OwnerProcess
+		return
+	case owner.Module == "":
+		f.Owner = report.OwnerModule
+		return
+	case owner.Module == source.Std:
+		f.Owner = report.OwnerStandardLibrary
+	default:
+		f.Owner, library, upgrade = report.OwnerDependency, owner.Module, fmt.Sprintf("a newer release may do better: go get %s@latest", module)
+	}
+	f.note("the operation is inside %s, at %s:%d", library, owner.Rel, f.Site.Origin.Line)
+	if f.Site.User.IsZero() {
+		f.note("no line of yours is on these stacks, and the evidence does not show who started their goroutines")
+	}
+	if f.forCaller != "" {
+		f.note("the library's author could: %s", f.Remedy)
+		f.Remedy, f.WontHelp = f.forCaller, nil
+		if upgrade != "" {
+			f.Remedy += "; or " + upgrade
+		}
+	} else if upgrade != "" {
+		f.note("%s", upgrade)
+	}
 }

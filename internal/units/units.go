@@ -46,3 +46,11 @@ func Count(n int64) string {
 	}
 	return digits
 }
+
+// Plural returns a count and a noun that agrees with it.
+func Plural[T int | int64](n T, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return Count(int64(n)) + " " + noun
+}

@@ -1,7 +1,7 @@
 package story
 
 import (
-	"github.com/schedtax/schedtax/internal/bill"
+	"github.com/schedtax/schedtax/internal/attribute"
 	"github.com/schedtax/schedtax/internal/read/exectrace"
 	"github.com/schedtax/schedtax/internal/report"
 )
@@ -29,7 +29,7 @@ func (t *teller) addAffinity() {
 // addMoves infers the cause of a flow's moves from the queue that the runtime
 // uses for its kind. A goroutine that is woken goes to its waker's P, so if it
 // runs on a third, it was taken from there.
-func addMoves(m *report.Moves, f *bill.Flow) {
+func addMoves(m *report.Moves, f *attribute.Flow) {
 	a := f.Affinity
 	m.Resumes += a.Resumes
 	m.OtherProc += a.OtherProc

@@ -7,7 +7,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/schedtax/schedtax/internal/bill"
+	"github.com/schedtax/schedtax/internal/attribute"
 	"github.com/schedtax/schedtax/internal/callstack"
 	"github.com/schedtax/schedtax/internal/goruntime"
 	"github.com/schedtax/schedtax/internal/read"
@@ -20,7 +20,7 @@ const maxHops = 8
 
 type teller struct {
 	*report.Story
-	bill   *bill.Bill
+	bill   *attribute.Bill
 	traces []read.Trace
 	locate func(callstack.Frame) report.Location
 	// starters holds the user's line for goroutines that live wholly in a dependency.
@@ -30,7 +30,7 @@ type teller struct {
 }
 
 // Tell returns the story of a bill's traces, or nil if they cover no time.
-func Tell(b *bill.Bill, locate func(callstack.Frame) report.Location) *report.Story {
+func Tell(b *attribute.Bill, locate func(callstack.Frame) report.Location) *report.Story {
 	t := &teller{Story: &report.Story{}, bill: b, traces: b.Evidence.Traces, locate: locate, starters: map[*exectrace.Family]callstack.Frame{}}
 	for _, trace := range t.traces {
 		t.Windows++
@@ -40,7 +40,7 @@ func Tell(b *bill.Bill, locate func(callstack.Frame) report.Location) *report.St
 		return nil
 	}
 	for _, f := range slices.Backward(b.Flows) {
-		if f.To != nil && f.To.Started && f.Kind != exectrace.Created {
+		if f.To != nil && f.To.Remote && f.Kind != exectrace.Created {
 			t.starters[f.Family] = f.To.User
 		}
 	}
@@ -101,11 +101,11 @@ func (t tally[V]) top(weight func(*V) float64) []callstack.Frame {
 }
 
 // flowLine returns the line that the bill gives a flow, or the zero Frame.
-func flowLine(e *bill.Entry) callstack.Frame {
+func flowLine(e *attribute.Entry) callstack.Frame {
 	if e == nil {
 		return callstack.Frame{}
 	}
-	return cmp.Or(e.User, e.Origin)
+	return e.Line()
 }
 
 func compareLines(x, y callstack.Frame) int {

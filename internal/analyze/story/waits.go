@@ -124,3 +124,15 @@ func awaitsRequest(stack callstack.Stack) bool {
 	return stack.Has("internal/poll.(*FD).Accept") ||
 		stack.Has("net/http.(*conn).serve") && !stack.Has("net/http.serverHandler.ServeHTTP")
 }
+
+// serves reports whether the program listens for connections.
+func (t *teller) serves() bool {
+	for _, trace := range t.traces {
+		for edge := range trace.Partial {
+			if edge.At != nil && isProgram(edge) && awaitsRequest(edge.At.Frames) {
+				return true
+			}
+		}
+	}
+	return false
+}

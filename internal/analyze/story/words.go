@@ -61,7 +61,7 @@ func (t *teller) sayProcs() string {
 	}
 	text := t.sayScope() + ", " + working + " Ps ran Go code on average"
 	if cpus := t.bill.Evidence.Program.CPUs; cpus > 0 && p.GOMAXPROCS > cpus {
-		text += ", sharing " + plural(int64(cpus), "CPU")
+		text += ", sharing " + units.Plural(int64(cpus), "CPU")
 	}
 	if p.QueueP99 > 0 {
 		text += fmt.Sprintf("; the median wait for a P was %s (p99 %s)", duration(p.QueueP50), duration(p.QueueP99))
@@ -90,10 +90,10 @@ func (t *teller) sayHeldUp() (text string, notable bool) {
 	}
 	idle := fmt.Sprintf("no goroutine ran for %s of the time", units.Percent(c.IdleShare))
 	switch {
-	case c.Cause == network && t.idleForRequests >= c.IdleShare/2:
-		return idle + " until a request came" + where + "; it is inferred that the server is short of load, not of goroutines", true
+	case c.Cause == network && (t.idleForRequests >= c.IdleShare/2 || t.serves()):
+		return idle + " until a request or a reply came" + where, false
 	case c.Cause == network:
-		return idle + " until a socket or pipe was ready" + where + "; it is inferred that the work waits on a server or another process, so more goroutines for the computation will not help", true
+		return idle + " until a socket or pipe was ready" + where + "; more goroutines for the computation will not shorten that", true
 	case c.Cause == syscall:
 		return idle + " until a system call or C call returned" + where, true
 	case c.Cause == timer:
@@ -177,7 +177,7 @@ func (t *teller) sayGoroutines() string {
 func (t *teller) addNotes() {
 	t.Notes = []string{}
 	if share, ok := t.sampled(); ok {
-		t.Notes = append(t.Notes, fmt.Sprintf("the traces cover %s of the run, in %s; counts are of that part alone", units.Percent(share), plural(int64(t.Windows), "window")))
+		t.Notes = append(t.Notes, fmt.Sprintf("the traces cover %s of the run, in %s; counts are of that part alone", units.Percent(share), units.Plural(int64(t.Windows), "window")))
 	}
 	if t.slowed() {
 		t.Notes = append(t.Notes, "tracing slows a program that switches this often, so its rates and waits differ when it is not traced")
@@ -218,11 +218,4 @@ func percent(part, whole int64) string { return units.Percent(float64(part) / fl
 
 func duration(seconds float64) string {
 	return units.Duration(time.Duration(seconds * float64(time.Second)))
-}
-
-func plural(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return units.Count(n) + " " + noun
 }

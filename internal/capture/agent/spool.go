@@ -1,16 +1,18 @@
 package agent
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/schedtax/schedtax/internal/capture"
 	"github.com/schedtax/schedtax/internal/capture/agent/inject"
+	"github.com/schedtax/schedtax/internal/capture/probe"
+	"github.com/schedtax/schedtax/internal/capture/ring"
 )
 
 // A limit bounds the windows of one kind that a spool keeps.
@@ -21,22 +23,20 @@ type limit struct {
 
 // The bytes of trace are few enough to be read in under a second.
 var limits = map[capture.Kind]limit{
-	capture.CPUProfile:  {120, 32 << 20},
+	capture.CPUProfile:  {600, 32 << 20},
 	capture.Trace:       {60, 16 << 20},
 	capture.HeapProfile: {12, 16 << 20},
 }
 
-// A Spool is the folder that one run's agent writes to.
+// A Spool gathers what one run's agent and probe send. Close it after the run.
 type Spool struct {
-	dir     string
-	windows []spooled
-	known   map[string]bool
-	latest  capture.Window
-}
-
-type spooled struct {
-	capture.Window
-	stem string // the path of its two files, less their endings
+	dir          string
+	agent, probe *ring.Ring
+	decoder      probe.Decoder
+	process      *Process
+	windows      []capture.Window
+	latest       capture.Window
+	final        bool
 }
 
 // Process is what the agent says of its process as it starts.
@@ -49,110 +49,108 @@ type Process struct {
 	CPUs      int       `json:"cpus"`
 }
 
-// NewSpool makes an empty spool under parent.
-func NewSpool(parent string) (*Spool, error) {
-	dir, err := os.MkdirTemp(parent, "spool")
-	return &Spool{dir: dir, known: map[string]bool{}}, err
+// NewSpool makes a spool under parent, for a probe with the given setting. With
+// no setting, only the program's counters are read, which costs it nothing.
+func NewSpool(parent, setting string) (s *Spool, err error) {
+	s = new(Spool)
+	if s.dir, err = os.MkdirTemp(parent, "spool"); err != nil {
+		return nil, err
+	}
+	if setting == "" {
+		s.agent, err = ring.Create(filepath.Join(s.dir, "agent"), inject.AgentCountersOnly)
+	} else if s.agent, err = ring.Create(filepath.Join(s.dir, "agent"), ""); err == nil {
+		s.probe, err = ring.Create(filepath.Join(s.dir, "probe"), setting)
+	}
+	return s, err
 }
 
-// Env returns the variable that turns the agent on. With a duration above
-// zero, the agent finishes after that long.
-func (s *Spool) Env(duration time.Duration) string {
-	return fmt.Sprintf("%s=%d:%s", inject.AgentEnv, duration, s.dir)
+// Close deletes the shared files. What was gathered stays valid.
+func (s *Spool) Close() error {
+	for _, r := range []*ring.Ring{s.agent, s.probe} {
+		if r != nil {
+			_ = r.Close()
+		}
+	}
+	return os.RemoveAll(s.dir)
 }
 
-// CountersEnv returns the variable that has the agent read the program's
-// counters and nothing else, for runs that are being timed.
-func (s *Spool) CountersEnv() string { return s.Env(inject.AgentCountersOnly) }
+// Env returns the variable that turns the agent on.
+func (s *Spool) Env() string { return inject.AgentEnv + "=" + s.dir }
 
-// Process reports whether the agent has started, and in what.
+// Process reports whether Collect has seen the agent start, and in what.
 func (s *Spool) Process() (Process, bool) {
-	var p Process
-	return p, readJSON(filepath.Join(s.dir, inject.AgentProcessFile), &p)
+	if s.process == nil {
+		return Process{}, false
+	}
+	return *s.process, true
 }
 
 // Latest returns the newest reading, which is nil before the first, and when
-// it was taken. It is final if the agent has finished.
+// it was taken. It is final if the program has exited in good order.
 func (s *Spool) Latest() (usage *capture.Usage, at time.Duration, final bool) {
-	var end capture.Window
-	if readJSON(filepath.Join(s.dir, inject.AgentEndFile), &end) {
-		return end.After, end.End, true
-	}
-	return s.latest.After, s.latest.End, false
+	return s.latest.After, s.latest.End, s.final
 }
 
-// Collect takes in the finished windows, and deletes those beyond the limits.
+// Collect takes in what has been sent. Call it a few times a second.
 func (s *Spool) Collect() {
-	entries, _ := os.ReadDir(s.dir)
-	for _, entry := range entries {
-		name, ok := strings.CutSuffix(entry.Name(), ".json")
-		w := spooled{stem: filepath.Join(s.dir, name)}
-		if !ok || s.known[w.stem] || !readJSON(w.stem+".json", &w.Window) {
-			continue
+	var readings []capture.Window
+	s.agent.Drain(func(kind byte, record []byte) {
+		line, data, _ := bytes.Cut(record, []byte("\n"))
+		var w capture.Window
+		switch {
+		case kind == inject.AgentProcess:
+			_ = json.Unmarshal(line, &s.process)
+		case json.Unmarshal(line, &w) != nil || w.After == nil:
+		case kind == inject.AgentWindow:
+			w.Name, w.Data = fmt.Sprintf("the %s window at %.1f s", w.Kind, w.Start.Seconds()), capture.BytesData(bytes.Clone(data))
+			s.windows = append(s.windows, w)
+			s.thin(w.Kind)
+		default:
+			s.latest, s.final, readings = w, kind == inject.AgentFinalReading, append(readings, w)
 		}
-		var err error
-		if w.Data, err = capture.FileData(w.stem + ".data"); err != nil {
-			continue
-		}
-		w.Name = fmt.Sprintf("the %s window at %.1f s", w.Kind, w.Start.Seconds())
-		s.known[w.stem] = true
-		s.windows = append(s.windows, w)
-		if w.End >= s.latest.End {
-			s.latest = w.Window
-		}
+	})
+	if s.probe != nil {
+		s.probe.Drain(s.decoder.Add)
 	}
-	slices.SortStableFunc(s.windows, func(a, b spooled) int { return strings.Compare(a.stem, b.stem) })
-	for kind, l := range limits {
-		for i := s.excess(kind, l); i >= 0; i = s.excess(kind, l) {
-			s.drop(i)
-		}
+	for _, w := range readings {
+		s.decoder.Price(w)
 	}
 }
 
-// excess returns the window of a kind to drop next, or -1. It picks the one
-// whose neighbours are closest, so those that stay are spread over the whole
-// run. The first, which saw the start-up, and the last always stay.
-func (s *Spool) excess(kind capture.Kind, l limit) int {
-	var indices []int
-	var bytes int64
-	for i, w := range s.windows {
-		if w.Kind == kind {
-			indices = append(indices, i)
-			bytes += w.Data.Size
+// thin drops the windows of a kind whose neighbours are closest, so those that
+// stay are spread over the whole run. The first and the last always stay.
+func (s *Spool) thin(kind capture.Kind) {
+	for {
+		var indices []int
+		var size int64
+		for i, w := range s.windows {
+			if w.Kind == kind {
+				indices, size = append(indices, i), size+w.Data.Size
+			}
 		}
-	}
-	if len(indices) <= l.windows && bytes <= l.bytes {
-		return -1
-	}
-	best, bestGap := -1, time.Duration(0)
-	for k := 1; k < len(indices)-1; k++ {
-		gap := s.windows[indices[k+1]].Start - s.windows[indices[k-1]].Start
-		if best < 0 || gap < bestGap {
-			best, bestGap = indices[k], gap
+		if len(indices) <= 2 || len(indices) <= limits[kind].windows && size <= limits[kind].bytes {
+			return
 		}
+		gap := func(k int) time.Duration { return s.windows[indices[k+1]].Start - s.windows[indices[k-1]].Start }
+		closest := 1
+		for k := 2; k < len(indices)-1; k++ {
+			if gap(k) < gap(closest) {
+				closest = k
+			}
+		}
+		s.windows = slices.Delete(s.windows, indices[closest], indices[closest]+1)
 	}
-	return best
 }
 
-func (s *Spool) drop(i int) {
-	w := s.windows[i]
-	if os.Remove(w.stem+".json") == nil {
-		delete(s.known, w.stem)
+// Windows returns all that was collected from a run that lasted so long and ended with these counters.
+func (s *Spool) Windows(length time.Duration, usage *capture.Usage) (windows []capture.Window, warnings []string) {
+	var data bytes.Buffer
+	if r := s.decoder.Finish(length, usage); r == nil || r.Write(&data) != nil {
+		return s.windows, nil
 	}
-	_ = os.Remove(w.stem + ".data")
-	s.windows = slices.Delete(s.windows, i, i+1)
-}
-
-// Windows returns the windows collected so far, oldest first.
-func (s *Spool) Windows() []capture.Window {
-	windows := make([]capture.Window, len(s.windows))
-	for i, w := range s.windows {
-		windows[i] = w.Window
+	if lost := s.probe.Lost(); lost > 0 {
+		warnings = append(warnings, fmt.Sprintf("schedtax fell behind the program and lost %d records, so some counts are too low; capture again on a quieter machine", lost))
 	}
-	return windows
-}
-
-func readJSON(path string, into any) bool {
-	text, err := os.ReadFile(path)
-	return err == nil && json.Unmarshal(text, into) == nil
+	recorded := capture.Window{Kind: capture.Recording, Name: "the recording", End: length, Before: new(capture.Usage), After: usage, Data: capture.BytesData(data.Bytes())}
+	return append(s.windows, recorded), warnings
 }

@@ -22,6 +22,8 @@ type Target struct {
 	Patterns []string
 	// Flags go to the go command, each as "-name=value".
 	Flags []string
+	// Notify, if set, is told when the build will take long.
+	Notify func(string)
 }
 
 // A Program is a target that is ready to run. Close it when its captures are no longer needed.
@@ -37,7 +39,9 @@ type Program struct {
 	patterns   []string
 	flags      []string
 	ownOverlay map[string]string
-	seesExit   bool
+	notify     func(string)
+	// notes qualify every capture of this build.
+	notes []string
 }
 
 var errInterrupted = errors.New("interrupted before the program started")
@@ -57,7 +61,7 @@ func PrepareTest(ctx context.Context, target Target) (*Program, error) {
 }
 
 func prepare(ctx context.Context, target Target, finish func(*Program, context.Context) error) (*Program, error) {
-	p := &Program{name: strings.Join(target.Patterns, " "), flags: slices.Clone(target.Flags)}
+	p := &Program{name: strings.Join(target.Patterns, " "), flags: slices.Clone(target.Flags), notify: target.Notify}
 	err := p.locate(ctx, target.Patterns)
 	if err == nil {
 		err = finish(p, ctx)
@@ -109,8 +113,7 @@ func (p *Program) prepareTest(ctx context.Context) error {
 	if p.tool.dir != "" {
 		p.flags = append(p.flags, "-outputdir="+absolute(".")) // for -cpuprofile and its kin
 	}
-	// A test needs no deadlock check: its own timeout keeps the runtime from reporting one.
-	return p.writeOverlay(nil, false)
+	return p.instrument(ctx, nil)
 }
 
 func (p *Program) build(ctx context.Context) error {
@@ -131,7 +134,8 @@ func (p *Program) build(ctx context.Context) error {
 	}
 	p.Binary = filepath.Join(p.temp, "exe", name+p.tool.GOEXE)
 	mainFile := map[string][]byte{filepath.Join(p.pkg.Dir, agent.MainFile): []byte(agent.MainSource)}
-	if err := p.writeOverlay(mainFile, p.addRunFlags()); err != nil {
+	p.addRunFlags()
+	if err := p.instrument(ctx, mainFile); err != nil {
 		return err
 	}
 	return p.compile(ctx)

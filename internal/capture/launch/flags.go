@@ -1,7 +1,6 @@
 package launch
 
 import (
-	"go/version"
 	"regexp"
 	"slices"
 	"strings"
@@ -28,20 +27,18 @@ func (p *Program) flag(name string) (value string) {
 	return value
 }
 
-// addRunFlags builds as go run does, with no version stamp and no debugger
-// tables. It reports whether the linker will allow any linkname.
-func (p *Program) addRunFlags() (anyLinkname bool) {
+// addRunFlags builds as go run does, with no version stamp and no debugger tables.
+func (p *Program) addRunFlags() {
 	if p.flag("buildvcs") == "" {
 		p.flags = append(p.flags, "-buildvcs=false")
 	}
-	own := strings.TrimSpace(p.flag("ldflags"))
-	if own != "" && !strings.HasPrefix(own, "-") || strings.Contains(own, "-checklinkname") {
-		return false // "pattern=flags" may not apply to this package, and the user's own choice stands
+	// A "pattern=flags" of the user's may not apply to this package.
+	if own := strings.TrimSpace(p.flag("ldflags")); own == "" || strings.HasPrefix(own, "-") {
+		p.flags = append(p.flags, strings.TrimSpace("-ldflags=-w "+own))
 	}
-	added := "-w -checklinkname=0"
-	if version.Compare(p.tool.release(), "go1.22") == 0 {
-		added = "-w" // it checks none
+	// The cover tool cannot read the file that links the agent in.
+	if p.flag("cover") == "true" || p.flag("covermode") != "" || p.flag("coverpkg") != "" {
+		p.flags = append(p.flags, "-cover=false")
+		p.notes = append(p.notes, "the program was built without -cover, whose counters would be billed as its work")
 	}
-	p.flags = append(p.flags, strings.TrimSpace("-ldflags="+added+" "+own))
-	return true
 }

@@ -2,29 +2,67 @@ package launch
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/schedtax/schedtax/internal/capture/agent"
+	"github.com/schedtax/schedtax/internal/capture/probe"
 )
 
 // overlayFile is the format of the go command's -overlay flag.
 type overlayFile struct{ Replace map[string]string }
 
-// writeOverlay adds the agent and the extra files to any overlay of the user's.
-func (p *Program) writeOverlay(extra map[string][]byte, anyLinkname bool) error {
-	fitted, err := agent.NewOverlay(p.tool.GOROOT, anyLinkname)
+// instrument adds the probe, the agent and the extra files to the build. It
+// leaves the probe out, and notes why, if the probe does not fit the toolchain.
+func (p *Program) instrument(ctx context.Context, extra map[string][]byte) error {
+	files, misfit := probe.Fit(p.tool.GOROOT, p.tool.GOOS, p.tool.GOARCH)
+	if misfit == nil {
+		if err := p.writeOverlay(true, files, extra); err != nil {
+			return err
+		}
+		if misfit = p.compileRuntime(ctx); misfit == nil || ctx.Err() != nil {
+			return misfit
+		}
+	}
+	p.notes = append(p.notes, fmt.Sprintf("schedtax's edits to the runtime do not fit %s (%s), so causes are estimated from profiles and traces, and a deadlock would not be reported; a newer schedtax may fit",
+		p.tool.GOVERSION, strings.Join(strings.Fields(misfit.Error()), " ")))
+	return p.writeOverlay(false, extra)
+}
+
+// compileRuntime compiles the edited runtime if the build cache lacks it, and warns of the wait.
+func (p *Program) compileRuntime(ctx context.Context) error {
+	out, err := p.tool.output(ctx, slices.Concat([]string{"list", "-f={{.Stale}}"}, p.flags, []string{"runtime/pprof"})...)
+	if err != nil || strings.TrimSpace(string(out)) == "false" {
+		return nil // any fault in the flags shows in the real build
+	}
+	if p.notify != nil {
+		p.notify("the first build with schedtax's edited runtime compiles every package again, which can take minutes; later builds use the cache")
+	}
+	_, err = p.tool.output(ctx, slices.Concat([]string{"list", "-export"}, p.flags, []string{"runtime/pprof"})...)
+	if err != nil && !strings.Contains(err.Error(), "schedtax") && !strings.Contains(err.Error(), "# runtime") {
+		return nil
+	}
+	return err
+}
+
+// writeOverlay adds the agent and the given files to any overlay of the user's.
+func (p *Program) writeOverlay(withProbe bool, more ...map[string][]byte) error {
+	files, err := agent.Fit(p.tool.GOROOT, withProbe)
 	if err != nil {
 		return p.tool.unsupported(err)
 	}
-	p.seesExit = fitted.SeesExit
-	maps.Copy(fitted.Files, extra)
+	for _, m := range more {
+		maps.Copy(files, m)
+	}
 	overlay := overlayFile{map[string]string{}}
 	maps.Copy(overlay.Replace, p.ownOverlay)
-	for name, content := range fitted.Files {
+	for name, content := range files {
 		copied := filepath.Join(p.temp, fmt.Sprintf("%d-%s", len(overlay.Replace), filepath.Base(name)))
 		if err := os.WriteFile(copied, content, 0o600); err != nil {
 			return err

@@ -14,6 +14,7 @@ import (
 	"github.com/schedtax/schedtax/internal/capture"
 	"github.com/schedtax/schedtax/internal/capture/agent"
 	"github.com/schedtax/schedtax/internal/capture/cgroup"
+	"github.com/schedtax/schedtax/internal/capture/probe"
 	"github.com/schedtax/schedtax/internal/capture/process"
 )
 
@@ -47,24 +48,31 @@ type Progress struct {
 // Capture runs the program to its end. A program that fails still gives a
 // capture, with its Failure set. The capture's data lasts until p is closed.
 func (p *Program) Capture(run Run) (*capture.Capture, error) {
-	spool, err := agent.NewSpool(p.temp)
+	spool, err := agent.NewSpool(p.temp, probe.Setting(p.tool.GOROOT, p.modules))
 	if err != nil {
 		return nil, err
 	}
+	defer spool.Close()
 	var benchmarks benchmarkScanner
 	cmd := p.command(run, &benchmarks)
-	cmd.Env = slices.Concat(cmd.Environ(), run.Env, []string{spool.Env(run.Duration)})
+	cmd.Env = slices.Concat(cmd.Environ(), run.Env, []string{spool.Env()})
 
 	limitBefore := cgroup.Read()
+	timeUp := false
 	ended, err := process.Run(cmp.Or(run.Background, context.Background()), process.Job{
 		Cmd: cmd, Load: run.Load, Foreground: run.Background == nil, Signals: run.Signals,
-		Poll: func(stopping bool) bool { return run.poll(spool, stopping) },
-		PID:  func() int { self, _ := spool.Process(); return self.PID },
+		Poll: func(stopping bool) bool {
+			timeUp = run.poll(spool, stopping, timeUp)
+			return timeUp
+		},
+		PID: func() int { self, _ := spool.Process(); return self.PID },
 	})
 	if err != nil && !errors.Is(err, process.ErrLoadFailed) {
 		return nil, fmt.Errorf("running %s: %w", p.name, err)
 	}
-	spool.Collect()
+	if !timeUp {
+		spool.Collect()
+	}
 
 	self, started := spool.Process()
 	if !started && ended.Stopped {
@@ -74,7 +82,7 @@ func (p *Program) Capture(run Run) (*capture.Capture, error) {
 	}
 	elapsed := time.Since(self.Began)
 	limit := cgroup.Read()
-	c := &capture.Capture{Windows: spool.Windows(), Program: capture.Program{
+	c := &capture.Capture{Program: capture.Program{
 		Origin: capture.FromRun, Name: p.name, Modules: p.modules,
 		GoVersion: self.GoVersion, OS: self.OS, Arch: self.Arch, CPUs: self.CPUs,
 		Quota: limit.Quota, Throttled: limit.Throttled - limitBefore.Throttled,
@@ -89,42 +97,43 @@ func (p *Program) Capture(run Run) (*capture.Capture, error) {
 	c.Program.Usage, c.Program.Wall, final = spool.Latest()
 	if p.Binary == "" {
 		c.Program.Origin = capture.FromTest
-	} else if !final {
+	}
+	if timeUp {
+		// An idle program takes no readings, and uses no CPU after its last.
+		c.Program.Wall = max(c.Program.Wall, run.Duration)
+	} else if !final && p.Binary != "" {
 		extendToExit(&c.Program, ended.CPU, elapsed)
 	}
-	c.Warnings = p.warnings(ended, !final && ended.Failed())
+	c.Windows, c.Warnings = spool.Windows(c.Program.Wall, c.Program.Usage)
+	c.Warnings = slices.Concat(p.notes, c.Warnings, p.warnings(ended))
 	return c, nil
 }
 
-// poll keeps the spool bounded and reports progress. It reports whether the run's time is up.
-func (run Run) poll(spool *agent.Spool, stopping bool) bool {
-	// An agent that has not finished this long after --duration never will.
-	const agentGrace = 2 * time.Second
+// poll empties the spool and reports progress. It reports whether the run's time is up, after which nothing more is collected.
+func (run Run) poll(spool *agent.Spool, stopping, timeUp bool) bool {
+	if !timeUp {
+		spool.Collect()
+	}
 	self, started := spool.Process()
 	if !started {
 		return false // go test is still compiling
 	}
-	spool.Collect()
-	usage, _, final := spool.Latest()
+	usage, _, _ := spool.Latest()
 	elapsed := time.Since(self.Began)
-	over := run.Duration > 0 && elapsed >= run.Duration && (final || elapsed > run.Duration+agentGrace)
+	timeUp = run.Duration > 0 && elapsed >= run.Duration
 	if run.Progress != nil && usage != nil {
-		run.Progress(Progress{Elapsed: elapsed, CPU: usage.CPU(), Stopping: stopping || over})
+		run.Progress(Progress{Elapsed: elapsed, CPU: usage.CPU(), Stopping: stopping || timeUp})
 	}
-	return over
+	return timeUp
 }
 
 // warnings qualify a run that has ended.
-func (p *Program) warnings(ended process.Result, crashed bool) (warnings []string) {
+func (p *Program) warnings(ended process.Result) (warnings []string) {
 	switch {
 	case process.DiedOfProfiler(ended.State):
 		warnings = append(warnings, "the program replaced itself by exec, and the profiler's timer then ended it; run schedtax on the program that it starts")
 	case ended.Killed:
 		warnings = append(warnings, fmt.Sprintf("the program was still running %s after it was asked to stop, so it was killed", process.StopGrace))
-	case !p.seesExit:
-		warnings = append(warnings, fmt.Sprintf("the agent cannot tell when a program built with %s exits, so the last window of evidence is lost; upgrade schedtax", p.tool.GOVERSION))
-	case crashed:
-		warnings = append(warnings, "the program ended abruptly, so the last window of evidence is lost")
 	}
 	if p.flag("race") == "true" {
 		warnings = append(warnings, "the race detector changes what everything costs; capture without -race for true figures")

@@ -31,7 +31,7 @@ type toolchain struct {
 
 type goEnv struct {
 	GOROOT, GOVERSION, GOMODCACHE, GOFLAGS, GOEXE string
-	GOOS, GOHOSTOS, GOTMPDIR                      string
+	GOOS, GOARCH, GOHOSTOS, GOTMPDIR              string
 }
 
 func findToolchain(ctx context.Context, dir string) (*toolchain, error) {
@@ -40,7 +40,7 @@ func findToolchain(ctx context.Context, dir string) (*toolchain, error) {
 		return nil, errors.New("no go command on PATH; install Go, or use 'schedtax attach' on a program that is already built")
 	}
 	t := &toolchain{path: path, dir: dir}
-	out, err := t.output(ctx, "env", "-json", "GOROOT", "GOVERSION", "GOMODCACHE", "GOFLAGS", "GOEXE", "GOOS", "GOHOSTOS", "GOTMPDIR")
+	out, err := t.output(ctx, "env", "-json", "GOROOT", "GOVERSION", "GOMODCACHE", "GOFLAGS", "GOEXE", "GOOS", "GOARCH", "GOHOSTOS", "GOTMPDIR")
 	if err != nil {
 		return nil, err
 	}

@@ -30,11 +30,12 @@ func (p Probe) Measure(ctx context.Context, procs int) (sample experiment.Sample
 		return sample, fmt.Errorf("%w; set TMPDIR to a folder that you may write to", err)
 	}
 	defer os.RemoveAll(dir)
-	spool, err := agent.NewSpool(dir)
+	spool, err := agent.NewSpool(dir, "")
 	if err != nil {
 		return sample, err
 	}
-	p.Env = []string{"GOMAXPROCS=" + strconv.Itoa(procs), spool.CountersEnv()}
+	defer spool.Close()
+	p.Env = []string{"GOMAXPROCS=" + strconv.Itoa(procs), spool.Env()}
 	if !p.HasAgent {
 		p.Env[1] = "GODEBUG=" + strings.TrimPrefix(os.Getenv("GODEBUG")+",schedtrace=50", ",")
 	}
@@ -42,6 +43,7 @@ func (p Probe) Measure(ctx context.Context, procs int) (sample experiment.Sample
 	if sample, err = p.Run(ctx, logs); sample.Exit != "" {
 		return sample, fmt.Errorf("the program failed (%s)%s", sample.Exit, logs.Tail("stderr"))
 	}
+	spool.Collect()
 	if usage, _, _ := spool.Latest(); usage != nil {
 		sample.Procs, sample.WaitP99 = usage.GOMAXPROCS, &usage.QueueWaitP99
 	} else if !p.HasAgent {

@@ -8,8 +8,8 @@ import (
 	"github.com/schedtax/schedtax/internal/goruntime"
 )
 
-// A system call that lasts this long has probably put its thread to sleep.
-const slowSyscall = 10 * time.Microsecond
+// SlowSyscall is the length at which a system call has probably put its thread to sleep.
+const SlowSyscall = 10 * time.Microsecond
 
 type goroutine struct {
 	id     trace.GoID
@@ -257,7 +257,7 @@ func (t *tracker) leftSyscall(g *goroutine, to trace.GoState) {
 	if s := g.syscall; s != nil {
 		length := t.now.Sub(g.since)
 		s.Run.Add(length)
-		if length >= slowSyscall {
+		if length >= SlowSyscall {
 			s.Slow++
 		}
 		if to == trace.GoRunnable {

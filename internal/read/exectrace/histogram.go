@@ -31,6 +31,14 @@ func (h *Histogram) Add(d time.Duration) {
 	h.Total += d
 }
 
+// AddN records a duration that stands for n.
+func (h *Histogram) AddN(d time.Duration, n int64) {
+	h.spread()
+	h.buckets[bucketOf(d)] += n
+	h.Count += n
+	h.Total += d * time.Duration(n)
+}
+
 // spread makes sure of the buckets, and moves a lone duration into them.
 func (h *Histogram) spread() {
 	if h.buckets == nil {

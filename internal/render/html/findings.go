@@ -7,10 +7,10 @@ import (
 	"github.com/schedtax/schedtax/internal/report"
 )
 
-// A card shows a finding, a suspect or an accepted finding.
+// A card shows a finding, a lead, a suspect or an accepted finding.
 type card struct {
 	report.Finding
-	// Kind is "finding", "suspect" or "accepted", and Rank counts from one within it.
+	// Kind is "finding", "lead", "suspect" or "accepted", and Rank counts from one within it.
 	Kind string
 	Rank int
 	// Excerpt is the source round the line, without its common indent.

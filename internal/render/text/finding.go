@@ -27,10 +27,10 @@ func (p *printer) finding(kind, look string, f report.Finding) {
 	}
 	item("measured", "", f.Measured...)
 	if c := f.Cost; c != nil && c.Measured >= 0.005 {
-		item("measured", "", units.Percent(c.Measured)+" of CPU was sampled inside these operations")
+		item("measured", "", units.Percent(c.Measured)+" of CPU was sampled in these operations, or in the scheduler for them")
 	}
 	if c := f.Cost; c != nil && c.Estimated >= 0.005 {
-		item("estimated", "", units.Percent(c.Estimated)+" of CPU is scheduler time that they cause, shared out by trace events")
+		item("estimated", "", units.Percent(c.Estimated)+" of CPU is scheduler time that they cause, shared out by counts of events")
 	}
 	item("estimated", "", f.Estimated...)
 	if len(f.Related) > 0 {
@@ -46,7 +46,13 @@ func (p *printer) finding(kind, look string, f report.Finding) {
 	if s := f.Saving; s != nil {
 		item("saving", bold, "predicted "+interval(s))
 	}
+	if f.Uncertain != "" {
+		item("unsure", "", f.Uncertain)
+	}
 	item("more", "", "schedtax explain "+f.Rule)
+	if f.Try != "" { // on one line, so that it can be pasted
+		p.line("%s%s", p.paint(blue, fmt.Sprintf("%s = %-11s", gutter, "try:")), p.paint("", f.Try))
+	}
 }
 
 func interval(s *report.Saving) string {

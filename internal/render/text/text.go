@@ -2,6 +2,7 @@
 package text
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -16,7 +17,12 @@ func Write(w io.Writer, r *report.Report, style Style) error {
 	p := &printer{Style: style}
 	p.verdict(r)
 	for _, f := range r.Findings {
+		f.Try = cmp.Or(r.Try, f.Try)
 		p.finding("warning", yellow, f)
+	}
+	for _, f := range r.Leads {
+		f.Try = cmp.Or(r.Try, f.Try)
+		p.finding("lead", blue, f)
 	}
 	for _, f := range r.Suspects {
 		p.finding("suspect", blue, f)
@@ -31,18 +37,13 @@ func Write(w io.Writer, r *report.Report, style Style) error {
 }
 
 func (p *printer) verdict(r *report.Report) {
-	switch r.Verdict {
-	case report.Taxed:
-		var saving float64
-		for _, f := range r.Findings {
-			saving += f.Saving.Share
-		}
-		p.sentence(bold, "schedtax: ", yellow, fmt.Sprintf("%s could save about %s of this program's CPU", plural(len(r.Findings), "change"), units.Percent(saving)))
-	case report.Healthy:
-		p.sentence(bold, "schedtax: ", green, "nothing worth changing")
-	default:
-		p.sentence(bold, "schedtax: ", blue, "not enough evidence to tell")
+	look := blue
+	if r.Verdict == report.Taxed {
+		look = yellow
+	} else if r.Verdict == report.Healthy && len(r.Leads) == 0 {
+		look = green
 	}
+	p.sentence(bold, "schedtax: ", look, r.Headline())
 	p.sentence("", "  ", faint, strings.Join(facts(r), ", "))
 	if t := r.Tax; hasBill(r) {
 		p.sentence("", "  ", "", fmt.Sprintf("useful work %s, GC %s, scheduler tax %s", units.Percent(t.WorkShare), units.Percent(t.GCShare), units.Percent(t.Share)))
@@ -95,12 +96,7 @@ func (p *printer) caveats(r *report.Report) {
 	}
 }
 
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return units.Count(int64(n)) + " " + noun
-}
+func plural(n int, noun string) string { return units.Plural(n, noun) }
 
 func position(l report.Location) string {
 	if l.Display == "" {

@@ -1,134 +1,128 @@
 package inject
 
 import (
+	"bytes"
+	"fmt"
 	"runtime"
 	"time"
 )
 
-// agentProfileRate asks for more samples than pprof's 100 a second. Linux
-// checks CPU timers only on its tick; asking for more than that gives one
-// sample a tick, which is fair to threads that run in short bursts. The rate
-// falls on large machines, so that the runtime's sample buffer cannot fill.
-func agentProfileRate() int {
-	rate := 250
-	if runtime.GOOS == "linux" {
-		rate = 1000
-	}
-	return min(rate, max(100, 8000/runtime.NumCPU()))
+// An agentWindow is a profile or a trace that is being taken.
+type agentWindow struct {
+	bytes.Buffer
+	start  time.Duration
+	before agentUsage
+	// full is closed when a trace is long enough, and drained when all of it has been read.
+	full, drained chan struct{}
 }
 
-// An agentProfile is a running CPU profile.
-type agentProfile struct {
-	window  *agentWindow
-	build   func(cpu time.Duration)
-	nudged  chan struct{}
-	stopped chan struct{}
-	drained chan struct{}
+func (a *Agent) open() *agentWindow { return &agentWindow{start: a.now(), before: agentReadUsage()} }
+
+func (a *Agent) send(kind string, w *agentWindow) {
+	a.ring.send(AgentWindow, append(fmt.Appendf(nil, `{"kind":%q,"start_ns":%d,"end_ns":%d,"before":%s,"after":%s}`+"\n",
+		kind, w.start, a.now(), w.before.json(), agentReadUsage().json()), w.Bytes()...))
+}
+
+func (a *Agent) sendHeap() {
+	if w := a.open(); runtime.MemProfileRate > 0 && !a.ring.countersOnly() && a.rt.WriteHeap(w) == nil {
+		a.send("heap", w)
+	}
 }
 
 func (a *Agent) startProfile() {
-	if a.finished || a.guest.profile != nil {
+	if a.rt.StartProfile == nil || a.finished || a.guestProfile {
 		return
 	}
-	window := a.spool.open("cpu")
-	if window == nil {
-		return
+	if w := a.open(); a.rt.StartProfile(w) == nil {
+		a.profile = w
 	}
-	add, build := a.rt.NewProfile(window)
-	p := &agentProfile{window, build, make(chan struct{}, 1), make(chan struct{}), make(chan struct{})}
-	runtime.SetCPUProfileRate(agentProfileRate())
-	a.profile = p
-	a.rt.Spawn(func() {
-		defer close(p.drained)
-		for eof := false; !eof; {
-			select {
-			case <-p.nudged:
-			case <-p.stopped:
-			}
-			data, tags, last := a.rt.ReadProfile()
-			_ = add(data, tags)
-			eof = last
-		}
-	})
 }
 
-// Reading at leisure keeps the samples from waking a thread each.
-const agentReadEvery = 200 * time.Millisecond
+func (a *Agent) stopProfile() {
+	if a.profile != nil {
+		a.rt.StopProfile()
+		a.send("cpu", a.profile)
+		a.profile = nil
+	}
+}
 
-// nudgeProfile has the samples so far read.
-func (a *Agent) nudgeProfile() {
+// StartGuestProfile gives the profiler to the program.
+func (a *Agent) StartGuestProfile(start func() error) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.profile != nil {
-		select {
-		case a.profile.nudged <- struct{}{}:
-		default:
-		}
+	a.stopProfile()
+	a.guestProfile = true
+	return start()
+}
+
+// StopGuestProfile takes the profiler back, if the program has it.
+func (a *Agent) StopGuestProfile() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.guestProfile {
+		a.rt.StopProfile()
+		a.guestProfile = false
 	}
 }
 
-// stopProfile frees the profiler at once, and returns the slow part, which
-// writes the window.
-func (a *Agent) stopProfile() (save func()) {
-	p := a.profile
-	if p == nil {
-		return func() {}
-	}
-	a.profile = nil
-	runtime.SetCPUProfileRate(0)
-	after := agentReadUsage()
-	p.window.end()
-	close(p.stopped)
-	<-p.drained
-	return func() {
-		p.build(after.cpu() - p.window.before.cpu())
-		p.window.commit(after)
-	}
+// StartGuestTrace gives the tracer to the program for good.
+func (a *Agent) StartGuestTrace(start func() error) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.stopTrace()
+	a.guestTrace = true
+	return start()
 }
 
-// An agentTrace is a running execution trace.
-type agentTrace struct {
-	window  *agentWindow
-	full    chan struct{}
-	drained chan struct{}
-}
+const (
+	agentTraceBytes = 256 << 10
+	// A trace begins and ends by visiting every goroutine, which takes too long with more than this.
+	agentMaxTracedGoroutines = 20_000
+)
 
-// startTrace begins a trace that asks to be stopped once it has limit bytes.
-func (a *Agent) startTrace(limit int64) {
-	if a.finished || a.guest.traces > 0 {
+func (a *Agent) startTrace() {
+	w := a.open()
+	if a.guestTrace || runtime.StartTrace() != nil {
 		return
 	}
-	window := a.spool.open("trace")
-	if window == nil {
-		return
-	}
-	if runtime.StartTrace() != nil {
-		window.discard()
-		return
-	}
-	t := &agentTrace{window, make(chan struct{}), make(chan struct{})}
-	a.trace = t
+	w.full, w.drained, a.trace = make(chan struct{}), make(chan struct{}), w
 	a.rt.Spawn(func() {
-		defer close(t.drained)
+		defer close(w.drained)
 		for data := runtime.ReadTrace(); data != nil; data = runtime.ReadTrace() {
-			_, _ = window.Write(data)
-			a.spool.traceBytes.Add(int64(len(data)))
-			if window.size >= limit && window.size-int64(len(data)) < limit {
-				close(t.full)
+			if w.Write(data); w.Len() >= agentTraceBytes && w.Len()-len(data) < agentTraceBytes {
+				close(w.full)
 			}
 		}
 	})
 }
 
-func (a *Agent) stopTrace() {
-	t := a.trace
-	if t == nil {
-		return
+func (a *Agent) stopTrace() (size int, length time.Duration) {
+	w := a.trace
+	if w == nil {
+		return 0, 0
 	}
 	a.trace = nil
-	t.window.end()
-	after := agentReadUsage()
 	runtime.StopTrace()
-	<-t.drained
-	t.window.commit(after)
+	<-w.drained
+	a.send("trace", w)
+	return w.Len(), a.now() - w.start
+}
+
+// An agentTraceBudget keeps tracing near 1% of the program's CPU. It allows
+// three times that with no probe, since traces must then also find the causes.
+type agentTraceBudget struct {
+	generous bool
+	// The program must reach this CPU time and this age before another trace.
+	cpu, age time.Duration
+}
+
+// allows is told of the trace that has just ended, if one has.
+func (b *agentTraceBudget) allows(now time.Duration, usage agentUsage, size int, length time.Duration) bool {
+	const perByte, perTrace = 30 * time.Nanosecond, 2 * time.Millisecond
+	if cost := perTrace + time.Duration(size)*perByte; size > 0 && b.generous {
+		b.cpu = usage.cpu() + 33*cost
+	} else if size > 0 {
+		b.cpu, b.age = usage.cpu()+100*cost, now+4*length
+	}
+	return usage.cpu() >= b.cpu && now >= b.age && usage.goroutines <= agentMaxTracedGoroutines
 }

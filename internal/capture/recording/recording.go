@@ -1,0 +1,187 @@
+// Package recording defines what was recorded of a program from the inside:
+// CPU samples that know their cause, and a random choice of its waits.
+//
+// A recording is stored with encoding/gob, which goes by field names. Fields
+// may be added, but never renamed or given another meaning.
+package recording
+
+import (
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/schedtax/schedtax/internal/callstack"
+)
+
+// A Recording covers one process. Its times count from its start.
+type Recording struct {
+	Length  time.Duration
+	Frames  []callstack.Frame
+	Sites   []Site
+	Samples []Sample
+	Waits   []Wait
+	Lives   []Life
+	Uses    []Use
+	Pauses  []Pause
+	// Readings are the CPU time that the OS had counted, a few times a second.
+	Readings []Reading
+	// Watched is the time that Waits, Lives and Uses cover, if that is less than Length.
+	Watched time.Duration
+
+	stacks []callstack.Stack
+}
+
+// A Reading is the CPU time that the process had used at some moment.
+type Reading struct{ At, CPU time.Duration }
+
+// An ID indexes Sites. Zero stands for none.
+type ID int32
+
+// A Site is a call stack. That of an operation ends at the nearest frame of
+// the user's code; if it has none, For is the site that its goroutine worked for.
+type Site struct {
+	Frames []int32
+	For    ID
+}
+
+// A Sample is some CPU time.
+type Sample struct {
+	At, CPU time.Duration
+	// Proc is the number of the P plus one, or zero if the thread had none.
+	Proc  int32
+	Stack ID
+	// Born is the go statement of the running goroutine, and For the user's site that it worked for.
+	Born, For ID
+	// Blame is the site that sent the thread into the scheduler, and Reason what happened there.
+	Blame  ID
+	Reason Reason
+	// Object is the address of the lock or Cond that was last operated on. Channel is where the channel was made.
+	Object  uint64
+	Channel ID
+}
+
+// A Reason is why a thread is in the scheduler.
+type Reason uint8
+
+// The reasons.
+const (
+	Waiting   Reason = iota // a goroutine waited or yielded
+	Waking                  // a goroutine woke or started another
+	Exiting                 // a goroutine that was started there ended
+	Firing                  // a timer that was set there fired
+	Preempted               // a goroutine that worked for that site used up its time
+	Returning               // a call came back to find its P gone
+	Stopping                // the world was stopped
+)
+
+// An End is how a wait ended.
+type End uint8
+
+// The ends. A new goroutine counts as having waited at its go statement.
+const (
+	Woken End = iota
+	Timer
+	Polled
+	Created
+	Yielded
+	Syscall
+)
+
+// A Wait is one wait that was timed, and the run that followed it.
+type Wait struct {
+	End End
+	// Count is the number of waits that this one was picked from.
+	Count int64
+	// Site is where it waited, and Born where its goroutine was started. By and ByBorn are its waker's.
+	Site, Born, By, ByBorn ID
+	// Next is where it waited next, or zero if it exited or ran on.
+	Next ID
+	// Position is its place among the goroutines that one operation woke, from one.
+	Position int32
+	// WokeOthers is set if it then woke or started a goroutine, and Locked if it is locked to its thread.
+	WokeOthers, Locked      bool
+	Began, Readied, Started time.Duration
+	// Late is how overdue its timer was, and Ran how long it then ran, waits for locks left out.
+	Late, Ran time.Duration
+}
+
+// A Life is the end of a goroutine whose start is among the Waits.
+type Life struct {
+	Born       ID
+	Count      int64
+	Ended, Ran time.Duration
+	// Waits stops counting, and Ran with it, once it passes eight.
+	Waits int32
+}
+
+// An Outcome is what came of an operation.
+type Outcome uint8
+
+// The outcomes.
+const (
+	Sent     Outcome = iota
+	Received         // an item
+	Closed           // a receive from a closed channel
+	Missed           // the default case
+	Armed            // a timer
+)
+
+// A Use counts the operations of one kind at one site, whether or not they waited.
+type Use struct {
+	Outcome Outcome
+	// Channel is where the channel was made. For a send, From is that of the item that its goroutine received just before.
+	Site, Born, Channel, From ID
+	ItemSize, Capacity        int32
+	Count                     int64
+}
+
+// A Pause is one stop of the world, from the request to the restart.
+type Pause struct {
+	Site         ID
+	Count        int64
+	Began, Ended time.Duration
+	// Collect is set if the garbage collector asked for it.
+	Collect bool
+}
+
+// Stack returns a site's own frames, or nil if there is no such site.
+func (r *Recording) Stack(id ID) callstack.Stack {
+	if id <= 0 || int(id) >= len(r.stacks) {
+		return nil
+	}
+	return r.stacks[id]
+}
+
+// For returns the frames of the site that a site's goroutine worked for.
+func (r *Recording) For(id ID) callstack.Stack {
+	if id <= 0 || int(id) >= len(r.Sites) {
+		return nil
+	}
+	return r.Stack(r.Sites[id].For)
+}
+
+// Write stores the recording.
+func (r *Recording) Write(w io.Writer) error { return gob.NewEncoder(w).Encode(r) }
+
+// maxSize is ten times the largest recording that schedtax makes.
+const maxSize = 256 << 20
+
+// Read loads a recording.
+func Read(in io.Reader) (*Recording, error) {
+	r := new(Recording)
+	if err := gob.NewDecoder(io.LimitReader(in, maxSize)).Decode(r); err != nil {
+		return nil, fmt.Errorf("the recording is corrupt or cut short (%w); capture it again", err)
+	}
+	r.stacks = make([]callstack.Stack, len(r.Sites))
+	for id, site := range r.Sites {
+		for _, frame := range site.Frames {
+			if frame < 0 || int(frame) >= len(r.Frames) {
+				return nil, errors.New("the recording names a frame that it lacks; capture it again")
+			}
+			r.stacks[id] = append(r.stacks[id], r.Frames[frame])
+		}
+	}
+	return r, nil
+}
