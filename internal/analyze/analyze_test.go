@@ -168,7 +168,7 @@ func TestSourceThatCannotBeQuotedIsNoted(t *testing.T) {
 
 func TestACaptureKeepsTheSourceThatItShowed(t *testing.T) {
 	c := profileOf(t, map[string]int64{contended: 300, computing: 200})
-	mustAnalyze(t, c, sourceDir(t, "", "\tmu.Lock()"))
+	c.Sources = mustAnalyze(t, c, sourceDir(t, "", "\tmu.Lock()")).Sources
 	if got := mustAnalyze(t, c).Findings[0].Source; strings.TrimSpace(got) != "mu.Lock()" {
 		t.Errorf("with the source gone, the line reads %q", got)
 	}

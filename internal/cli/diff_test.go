@@ -116,7 +116,7 @@ func TestReportGate(t *testing.T) {
 		"under, thinly": {thinned(reportWithTax(8, 0.5, 0.15)), "thin evidence"},
 	} {
 		g := gate{percentFlag{percent: 20, given: true}}
-		if err := g.checkReport(c.report, io.Discard); (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
+		if err := g.check(c.report.Gate, io.Discard); (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", name, err, c.want)
 		}
 	}

@@ -1,8 +1,8 @@
-// Package explain holds a page for each rule. The explain command and the files
-// in docs/rules are both made from it.
+// Package explain prints the rules' pages. The explain command and the files in
+// docs/rules are both made by it.
 //
-// A page is a Markdown template in pages/. It quotes its code from the package
-// in examples/, whose test compiles and runs it.
+// A page is a Markdown template beside its rule. It quotes its code from the
+// package in examples/, whose test compiles and runs it.
 package explain
 
 import (
@@ -11,56 +11,51 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"io/fs"
 	"slices"
 	"strings"
 	"text/template"
+
+	"github.com/schedtax/schedtax/internal/rules"
 )
 
-//go:embed pages/*.md examples/*.go
+//go:embed frame.md examples/*.go
 var files embed.FS
 
 // A Rule is one kind of scheduler waste.
 type Rule struct {
-	Name    string
-	Summary string
+	Name, Summary string
+	// pages holds the rule's page.
+	pages fs.FS
 }
 
 // Rules returns every rule.
-func Rules() []Rule {
-	return []Rule{
-		{"chatty-channel", "a hand-off between goroutines for each tiny item"},
-		{"tiny-goroutines", "a goroutine or pool task for each tiny job"},
-		{"timer-leak", "timeouts and timers left to fire"},
-		{"timer-churn", "a timer made or re-armed for every item"},
-		{"polling", "wake-ups by ticker or sleep that find nothing to do"},
-		{"busy-loop", "spinning on Gosched, a select with default, or a closed channel"},
-		{"lock-contention", "spinning and parking on a mutex"},
-		{"thundering-herd", "many goroutines woken so that one can proceed"},
-		{"syscall-churn", "short blocking calls that switch OS threads"},
-		{"locked-thread", "hand-offs to a goroutine locked to its thread"},
-		{"stack-growth", "fresh goroutines growing their stacks again and again"},
-		{"goroutine-leak", "ever more goroutines that keep waking"},
-		{"excess-procs", "more Ps than the CPUs, the quota or the load can use"},
+func Rules() (list []Rule) {
+	for _, rule := range rules.All() {
+		list = append(list, Rule{rule.Name, rule.Summary, rules.Pages})
 	}
+	return list
 }
 
 // Find returns the rule with the given name. It ignores case and punctuation,
 // so an analyzer's name, such as timerleak, finds its rule too.
 func Find(name string) (Rule, bool) {
 	plain := strings.NewReplacer("-", "", "_", "", " ", "").Replace
-	rules := Rules()
-	i := slices.IndexFunc(rules, func(r Rule) bool { return strings.EqualFold(plain(r.Name), plain(name)) })
+	list := Rules()
+	i := slices.IndexFunc(list, func(r Rule) bool { return strings.EqualFold(plain(r.Name), plain(name)) })
 	if i < 0 {
 		return Rule{}, false
 	}
-	return rules[i], true
+	return list[i], true
 }
 
 // Markdown returns the rule's page.
 func (r Rule) Markdown() (string, error) {
-	pages, err := template.New("frame.md").Funcs(template.FuncMap{"code": r.code}).
-		ParseFS(files, "pages/frame.md", "pages/"+r.Name+".md")
+	pages, err := template.New("frame.md").Funcs(template.FuncMap{"code": r.code}).ParseFS(files, "frame.md")
 	if err != nil {
+		return "", err
+	}
+	if _, err := pages.ParseFS(r.pages, r.Name+".md"); err != nil {
 		return "", err
 	}
 	var body, page strings.Builder

@@ -5,6 +5,7 @@ package rules
 
 import (
 	"cmp"
+	"embed"
 	"slices"
 
 	"github.com/schedtax/schedtax/internal/attribute"
@@ -21,6 +22,11 @@ type Rule struct {
 	// General is set for a rule that says what a cost is, where others say why it arises.
 	General bool
 }
+
+// Pages holds each rule's page, under its name.
+//
+//go:embed *.md
+var Pages embed.FS
 
 // All lists the rules. Its order matters only to the manual.
 func All() []Rule {

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/schedtax/schedtax/internal/bill"
+	"github.com/schedtax/schedtax/internal/attribute"
 	"github.com/schedtax/schedtax/internal/callstack"
 	"github.com/schedtax/schedtax/internal/capture"
 	"github.com/schedtax/schedtax/internal/goruntime"
@@ -21,7 +21,7 @@ import (
 const ms = time.Millisecond
 
 func tell(ev *read.Evidence) *report.Story {
-	return Tell(bill.New(ev, source.NewOwners(nil)), func(f callstack.Frame) report.Location {
+	return Tell(attribute.New(ev, source.NewOwners(nil)), func(f callstack.Frame) report.Location {
 		return report.Location{Display: f.File, Line: f.Line, Func: f.Func}
 	})
 }

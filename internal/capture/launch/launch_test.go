@@ -38,18 +38,10 @@ func TestFlag(t *testing.T) {
 }
 
 func TestRunFlagsKeepTheUsersLinkerFlags(t *testing.T) {
-	for _, c := range []struct {
-		release, own, want string
-		anyLinkname        bool
-	}{
-		{"go1.26.8", "-X a=b", "-w -checklinkname=0 -X a=b", true},
-		{"go1.22.12", "", "-w", true},
-		{"go1.26.8", "all=-s", "all=-s", false},
-		{"go1.26.8", "-checklinkname=1", "-checklinkname=1", false},
-	} {
-		p := &Program{tool: &toolchain{goEnv: goEnv{GOVERSION: c.release}}, flags: []string{"-ldflags=" + c.own}}
-		if anyLinkname := p.addRunFlags(); anyLinkname != c.anyLinkname || p.flag("ldflags") != c.want {
-			t.Errorf("%+v: got %v and %q", c, anyLinkname, p.flag("ldflags"))
+	for own, want := range map[string]string{"-X a=b": "-w -X a=b", "": "-w", "all=-s": "all=-s"} {
+		p := &Program{tool: &toolchain{}, flags: []string{"-ldflags=" + own}}
+		if p.addRunFlags(); p.flag("ldflags") != want {
+			t.Errorf("%q became %q, want %q", own, p.flag("ldflags"), want)
 		}
 	}
 }

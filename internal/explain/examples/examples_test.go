@@ -22,6 +22,8 @@ var quoted = map[string][]any{
 	"timer-churn":     {sumWithTimerPerItem, sumWithOneTicker, sumInBatches},
 	"polling":         {drainByPolling, drainOnSignal},
 	"busy-loop":       {sumBySpinning, sumByWaiting},
+	"needless-yield":  {scanAndYield, scan},
+	"stop-the-world":  {admitByMemStats, admitByMetrics},
 	"lock-contention": {totalUnderOneLock, totalLocally},
 	"thundering-herd": {serveByBroadcast, serveByChannel},
 	"syscall-churn":   {writeEachLine, writeBuffered, writeInBatches},
@@ -36,8 +38,8 @@ func nameOf(f any) string {
 }
 
 func TestEveryQuotedFunctionIsRun(t *testing.T) {
-	pages, _ := filepath.Glob("../pages/*.md")
-	if len(pages) <= len(quoted) {
+	pages, _ := filepath.Glob("../../rules/*.md")
+	if len(pages) != len(quoted) {
 		t.Fatalf("found only the pages %v", pages)
 	}
 	for _, page := range pages {

@@ -61,7 +61,7 @@ func TestSamplesKeepTheirLinesAndLabels(t *testing.T) {
 
 func TestSlicesBelowTheGrainStillAddUp(t *testing.T) {
 	slice := report.Stack{Frames: callstack.Stack{send}, Seconds: 4e-6, Category: report.Work}
-	p, err := profiles.ReadCPU(export(t, slices.Repeat([]report.Stack{slice}, 1000)...))
+	p, err := new(profiles.Reader).ReadCPU(export(t, slices.Repeat([]report.Stack{slice}, 1000)...))
 	if err != nil {
 		t.Fatal(err)
 	}
