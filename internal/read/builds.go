@@ -22,12 +22,14 @@ type build struct {
 	mcall string
 	// own holds the user's functions, and main those of the main package or the tests.
 	own, main map[string]bool
-	mainDirs  map[string]bool
-	seen      map[callstack.Frame]bool
+	// mainDirs holds the main package's folders, and homes the top folders of the user's files.
+	mainDirs, homes map[string]bool
+	seen            map[callstack.Frame]bool
 }
 
 var (
 	systemFile = regexp.MustCompile(`_(linux|darwin|windows|freebsd|netbsd|openbsd)[._]`)
+	home       = regexp.MustCompile(`^([A-Za-z]:)?/((Users|home)/)?[^/]+/`)
 	// Every program has these functions, so only their lines tell programs apart.
 	unnamed = regexp.MustCompile(`^main\.(main|init)\b`)
 )
@@ -73,7 +75,9 @@ func (b *build) add(stack callstack.Stack, owners *source.Owners) {
 			b.goroot = dir
 		}
 		if isMain := isTest || f.Package() == "main" && strings.HasSuffix(f.File, ".go"); isMain || owners.Of(f).User {
-			b.own[name] = true
+			if b.own[name] = true; home.MatchString(f.File) {
+				b.homes[home.FindString(f.File)] = true
+			}
 			// A closure may be inlined from another package, and then bears its caller's name.
 			if isMain && (isTest || !strings.Contains(f.Func, ".func") || path.Base(f.File) == "main.go") {
 				b.main[name], b.mainDirs[dir] = true, true
@@ -87,13 +91,14 @@ func (b *build) add(stack callstack.Stack, owners *source.Owners) {
 // it takes both a sign of another build and mostly different code.
 func (b *build) differsFrom(other *build) string {
 	differ := func(x, y string) bool { return x != "" && y != "" && x != y }
+	apart := func(x, y map[string]bool) bool { return len(x) > 0 && len(y) > 0 && inBoth(x, y) == 0 }
 	if b.id != "" && b.id == other.id {
 		return ""
 	} else if differ(b.os, other.os) {
 		return fmt.Sprintf("one ran on %s and the other on %s", b.os, other.os)
 	}
 	rebuilt := differ(b.id, other.id) || differ(b.binary, other.binary) || differ(b.goroot, other.goroot) || differ(b.mcall, other.mcall) ||
-		len(b.mainDirs) > 0 && len(other.mainDirs) > 0 && inBoth(b.mainDirs, other.mainDirs) == 0
+		apart(b.mainDirs, other.mainDirs) || apart(b.homes, other.homes)
 	mine, theirs := b.main, other.main
 	if len(mine) == 0 || len(theirs) == 0 {
 		mine, theirs = b.own, other.own
@@ -123,7 +128,7 @@ func (r *reader) noteFile(w capture.Window) {
 		return
 	}
 	if r.builds[w.File] == nil {
-		r.files, r.builds[w.File] = append(r.files, w.File), &build{file: w.File, own: map[string]bool{}, main: map[string]bool{}, mainDirs: map[string]bool{}, seen: map[callstack.Frame]bool{}}
+		r.files, r.builds[w.File] = append(r.files, w.File), &build{file: w.File, own: map[string]bool{}, main: map[string]bool{}, mainDirs: map[string]bool{}, homes: map[string]bool{}, seen: map[callstack.Frame]bool{}}
 	}
 	if main := r.profiles.Binary; w.Kind != capture.Trace && main.File != "" {
 		r.builds[w.File].id, r.builds[w.File].binary = main.BuildID, path.Base(main.File)

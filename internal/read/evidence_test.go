@@ -50,6 +50,10 @@ func TestFilesOfDifferentProgramsAreRefused(t *testing.T) {
 		"two architectures": {
 			profileOf("a", "", shop+" runtime.mcall@asm_arm64.s"), profileOf("b", "", "x.org/y.F@/y/f.go runtime.mcall@asm_amd64.s"), "different builds",
 		},
+		"two people's programs, with no main package in sight": {
+			profileOf("a", "", "x.org/shop.Sell@/Users/a/shop/sell.go"), profileOf("b", "", "x.org/mail.Send@/Users/b/mail/send.go"), "different builds",
+		},
+		"two packages of one program":     {profileOf("a", "", "x.org/shop.Sell@/app/shop/sell.go"), profileOf("b", "", "x.org/mail.Send@/app/mail/send.go"), ""},
 		"one binary under two loads":      {profileOf("a", "1", shop), profileOf("b", "1", mail), ""},
 		"one program built in two places": {profileOf("a", "1", shop), profileOf("b", "2", strings.ReplaceAll(shop, "/shop", "/ci")), ""},
 		"an idle replica":                 {profileOf("a", "", shop), profileOf("b", "", "runtime.mcall@/go/src/runtime/asm.s"), ""},
