@@ -64,9 +64,10 @@ func (t *trial) bring(ctx context.Context) (c *change, err error) {
 	return c, err
 }
 
-// derive adds the changes that a report's findings suggest.
+// derive adds the changes that a report's findings suggest. A lead may be worth more than it seems, which a run will tell.
 func (t *trial) derive(ctx context.Context, r *report.Report) {
-	findings := r.Findings[:min(len(r.Findings), maxFindings)]
+	all := slices.DeleteFunc(slices.Concat(r.Findings, r.Leads), func(f report.Finding) bool { return f.Saving.High < report.FindingThreshold })
+	findings := all[:min(len(all), maxFindings)]
 	source := t.loadSource(ctx, findings)
 	upgraded := map[string]bool{}
 	for i := range findings {
@@ -83,7 +84,7 @@ func (t *trial) derive(ctx context.Context, r *report.Report) {
 			}
 			found = append(found, c)
 		}
-		if path, version, ok := strings.Cut(cmp.Or(f.Origin, &f.Location).Module, "@"); ok && !upgraded[path] {
+		if path, version, ok := strings.Cut(cmp.Or(f.Origin, &f.Location).Module, "@"); ok && f.Owner == report.OwnerDependency && !upgraded[path] {
 			upgraded[path] = true
 			if c, err := t.upgrade(ctx, path, version); c != nil {
 				found = append(found, c)
@@ -95,14 +96,14 @@ func (t *trial) derive(ctx context.Context, r *report.Report) {
 			c.finding, c.Rule, c.Location = f, f.Rule, f.Location
 			t.add(ctx, c)
 		}
-		if len(found) == 0 && f.GOMAXPROCS == 0 {
+		if len(found) == 0 && f.GOMAXPROCS == 0 && f.Uncertain == "" {
 			t.warn("no mechanical change fits the %s finding%s; to measure your own, give --patch or --against. The advice is: %s", f.Rule, at(f.Location), f.Remedy)
 		}
 	}
-	if c := fewerProcs(r); c != nil && !slices.ContainsFunc(t.changes, func(c *change) bool { return c.Rule == "excess-procs" }) {
+	if c := fewerProcs(r, all); c != nil && !slices.ContainsFunc(t.changes, func(c *change) bool { return c.Rule == "excess-procs" }) {
 		t.add(ctx, c)
 	}
-	if len(t.changes)+len(findings) == 0 {
+	if len(t.changes)+len(r.Findings) == 0 {
 		t.warn("%s", cmp.Or(r.Doubt(), "the diagnosis found nothing worth changing"))
 	}
 }
@@ -134,11 +135,11 @@ func (t *trial) loadSource(ctx context.Context, findings []report.Finding) *rewr
 }
 
 // fewerProcs takes the GOMAXPROCS that a finding names, or else as many Ps as the useful work fills.
-func fewerProcs(r *report.Report) *change {
+func fewerProcs(r *report.Report, findings []report.Finding) *change {
 	c := &change{Experiment: report.Experiment{Kind: "env", Rule: "excess-procs", Cautions: []string{"fewer Ps lower the program's peak capacity, and may raise its p99"}}}
 	procs := 0
-	if i := slices.IndexFunc(r.Findings, func(f report.Finding) bool { return f.GOMAXPROCS > 0 }); i >= 0 {
-		procs, c.Predicted = r.Findings[i].GOMAXPROCS, r.Findings[i].Saving
+	if i := slices.IndexFunc(findings, func(f report.Finding) bool { return f.GOMAXPROCS > 0 }); i >= 0 {
+		procs, c.Predicted = findings[i].GOMAXPROCS, findings[i].Saving
 	} else if r.Tax != nil && r.CPUSeconds != nil && (r.Tax.Share >= heavyTax || len(r.Findings) > 0) {
 		procs = min(int(math.Ceil(*r.CPUSeconds*(1-r.Tax.Share)/r.CPUSpan())), r.Program.GOMAXPROCS/2)
 	}

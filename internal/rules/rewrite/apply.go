@@ -8,7 +8,6 @@ import (
 	"go/format"
 	"go/parser"
 	"go/token"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -104,12 +103,4 @@ func qualifies(syntax *ast.File, name string) bool {
 		id, ok := s.X.(*ast.Ident)
 		return ok && id.Name == name && id.Obj == nil
 	})
-}
-
-func (s *Source) read(path string) (string, error) {
-	if text, ok := s.config.Overlay[path]; ok {
-		return string(text), nil
-	}
-	text, err := os.ReadFile(path)
-	return string(text), err
 }

@@ -2,7 +2,6 @@ package rewrite
 
 import (
 	"go/ast"
-	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/ast/inspector"
@@ -18,15 +17,17 @@ var streamWorkers = rewrite{
 	anywhere: true,
 	at: func(e *editor, c inspector.Cursor) bool {
 		call := e.call(c.Node(), grpc+".NewServer")
-		if call == nil || !e.inside(grpc) {
+		if call == nil {
 			return false
 		}
 		option := e.imported(call, grpc) + ".NumStreamWorkers(uint32(16 * " + e.imported(call, "runtime") + ".GOMAXPROCS(0)))"
 		switch {
 		case call.Ellipsis.IsValid():
 			e.replace(call.Args[0], "append(%s, %s)", e.text(call.Args[0]), option)
+		case len(call.Args) > 0 && strings.Contains(e.span(call.Args[len(call.Args)-1].End(), call.Rparen), "\n"):
+			e.insert(call.Rparen, "%s,\n", option)
 		case len(call.Args) > 0:
-			e.insertAfterArg(call, option)
+			e.insert(call.Rparen, ", %s", option)
 		default:
 			e.insert(call.Rparen, "%s", option)
 		}
@@ -34,21 +35,15 @@ var streamWorkers = rewrite{
 	},
 }
 
-func (e *editor) insertAfterArg(call *ast.CallExpr, arg string) {
-	last, separator := call.Args[len(call.Args)-1], ", "
-	if strings.Contains(e.span(last.End(), call.Rparen), "\n") {
-		separator = ",\n"
-	}
-	e.insert(last.End(), "%s%s", separator, arg)
-}
+func (e *editor) isContext(x ast.Expr) bool { return e.info.TypeOf(x).String() == "context.Context" }
 
 var detachContext = rewrite{
-	summary:   "query with a context that cannot be cancelled",
-	caution:   "the query runs on after its caller gives up, so give the database a timeout of its own",
+	summary:   "pass a context that cannot be cancelled",
+	caution:   "the call runs on after its caller gives up or its deadline passes, so it needs a time limit of another kind",
 	everyLine: true,
 	at: func(e *editor, c inspector.Cursor) bool {
 		call, ok := c.Node().(*ast.CallExpr)
-		if !ok || !strings.HasPrefix(e.callee(call), "(*database/sql.") {
+		if !ok || strings.HasPrefix(e.callee(call), "context.") {
 			return false
 		}
 		// The cost of a query's context may show where its rows are read.
@@ -57,7 +52,7 @@ var detachContext = rewrite{
 				call = query.Rhs[0].(*ast.CallExpr)
 			}
 		}
-		if len(call.Args) == 0 || e.info.TypeOf(call.Args[0]).String() != "context.Context" || e.call(call.Args[0], "context.Background", "context.TODO", "context.WithoutCancel") != nil {
+		if len(call.Args) == 0 || !e.isContext(call.Args[0]) || e.call(call.Args[0], "context.Background", "context.TODO", "context.WithoutCancel") != nil {
 			return false
 		}
 		e.replace(call.Args[0], "%s.WithoutCancel(%s)", e.imported(call, "context"), e.text(call.Args[0]))
@@ -72,7 +67,7 @@ var keepConnections = rewrite{
 	anywhere:  true,
 	at: func(e *editor, c inspector.Cursor) bool {
 		call := e.call(c.Node(), "(*database/sql.DB).SetMaxOpenConns", "(*database/sql.DB).SetMaxIdleConns")
-		if call == nil || !is[*ast.ExprStmt](c.Node()) || !e.inside("database/sql") {
+		if call == nil || !is[*ast.ExprStmt](c.Node()) {
 			return false
 		}
 		e.multiply(call.Args[0], 4)
@@ -89,13 +84,5 @@ var dropSeed = rewrite{
 	caution:   "the numbers then differ from run to run",
 	everyLine: true,
 	anywhere:  true,
-	at: func(e *editor, c inspector.Cursor) bool {
-		return e.inside("math/rand") && discardCall("math/rand.Seed")(e, c)
-	},
-}
-
-// inside reports whether the finding's operation stands in a package, or one below it.
-func (e *editor) inside(path string) bool {
-	origin := e.finding.Origin
-	return origin != nil && slices.ContainsFunc([]string{path + ".", path + "/"}, func(prefix string) bool { return strings.HasPrefix(origin.Func, prefix) })
+	at:        discardCall("math/rand.Seed"),
 }

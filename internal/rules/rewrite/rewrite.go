@@ -8,6 +8,7 @@ package rewrite
 
 import (
 	"go/ast"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -31,17 +32,27 @@ type rewrite struct {
 
 // byRule lists what is worth trying for a rule. The syntax at the finding's lines decides among them.
 var byRule = map[string][]rewrite{
-	"tiny-goroutines": {inline, streamWorkers, detachContext},
-	"stack-growth":    {inline, streamWorkers},
+	"tiny-goroutines": {inline},
+	"stack-growth":    {inline},
 	"timer-leak":      {cancelContext, stopTimer},
+	"goroutine-leak":  {endWithStarter},
 	"timer-churn":     {reuseTimer, tryBeforeTimer},
 	"polling":         {blockInSelect, pollLess},
 	"needless-yield":  {deleteYield},
 	"busy-loop":       {blockInSelect, forgetClosed, deleteYield, deleteSpin, sleepInSpin},
-	"chatty-channel":  {callDirectly, sendBatches, bufferChannel, detachContext},
-	"lock-contention": {sendBatches, keepConnections, dropSeed},
+	"chatty-channel":  {callDirectly, sendBatches, bufferChannel},
+	"lock-contention": {sendBatches},
 	"thundering-herd": {signalOne},
 	"excess-procs":    {leaveProcs},
+}
+
+// byLever takes the place of byRule for a finding that names a library's lever. The other levers need a person.
+var byLever = map[string][]rewrite{
+	"grpc-stream-workers": {streamWorkers},
+	"sql-context":         {detachContext},
+	"cancellable-context": {detachContext},
+	"sql-pool-size":       {keepConnections},
+	"shared-random":       {dropSeed},
 }
 
 // A Change is one rewrite of one finding.
@@ -51,10 +62,7 @@ type Change struct {
 }
 
 // A Source is the user's packages, with their syntax and types.
-type Source struct {
-	config packages.Config
-	files  []*file
-}
+type Source struct{ files []*file }
 
 type file struct {
 	inspector.Cursor
@@ -67,20 +75,20 @@ type file struct {
 func Load(config packages.Config, patterns ...string) (*Source, error) {
 	config.Mode = packages.LoadSyntax | packages.NeedModule
 	pkgs, err := packages.Load(&config, patterns...)
-	s := &Source{config: config}
+	s := new(Source)
 	// A package that is loaded with its tests comes twice, and the larger has all its uses.
 	slices.SortStableFunc(pkgs, func(a, b *packages.Package) int { return len(b.Syntax) - len(a.Syntax) })
 	for _, pkg := range pkgs {
 		for c := range inspector.New(pkg.Syntax).Root().Children() {
 			path := pkg.Fset.File(c.Node().Pos()).Name()
-			if !pkg.IllTyped && slices.Contains(pkg.GoFiles, path) && !ast.IsGenerated(c.Node().(*ast.File)) && s.file(path) == nil {
-				s.files = append(s.files, &file{Cursor: c, pkg: pkg, path: path})
+			if pkg.IllTyped || !slices.Contains(pkg.GoFiles, path) || ast.IsGenerated(c.Node().(*ast.File)) || s.file(path) != nil {
+				continue
 			}
-		}
-	}
-	for _, f := range s.files {
-		if err == nil {
-			f.text, err = s.read(f.path)
+			text, overlaid := config.Overlay[path]
+			if !overlaid && err == nil {
+				text, err = os.ReadFile(path)
+			}
+			s.files = append(s.files, &file{Cursor: c, pkg: pkg, path: path, text: string(text)})
 		}
 	}
 	return s, err
@@ -98,7 +106,11 @@ func (s *Source) file(name string) *file {
 
 // Changes returns the alternative cures for a finding, the likeliest first.
 func (s *Source) Changes(finding report.Finding) (changes []Change) {
-	for _, r := range byRule[finding.Rule] {
+	rewrites := byRule[finding.Rule]
+	if finding.Lever != "" {
+		rewrites = byLever[finding.Lever]
+	}
+	for _, r := range rewrites {
 		change := Change{Summary: r.summary, Caution: r.caution}
 		taken := map[string]bool{}
 		for _, site := range s.sites(finding, r.anywhere) {

@@ -19,7 +19,7 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the expected patches")
 
-// A mark such as "// FINDING polling" puts a finding on its line. A function's name may follow, as its origin.
+// A mark such as "// FINDING polling" puts a finding on its line. A lever's name may follow.
 var mark = regexp.MustCompile(`// FINDING (\S+) ?(\S*)`)
 
 // Each archive in testdata holds packages with a func Run, and the patches
@@ -92,9 +92,7 @@ func findingIn(path, text string) (finding report.Finding) {
 		if m != nil && finding.Rule != "" {
 			finding.Related = append(finding.Related, report.Related{Location: at})
 		} else if m != nil {
-			if finding.Rule, finding.Location = m[1], at; m[2] != "" {
-				finding.Origin = &report.Location{Func: m[2]}
-			}
+			finding = report.Finding{Rule: m[1], Location: at, Owner: report.OwnerModule, Lever: m[2]}
 		}
 	}
 	return finding

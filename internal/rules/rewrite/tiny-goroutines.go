@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/schedtax/schedtax/internal/report"
 )
 
 const errgroup = "golang.org/x/sync/errgroup"
@@ -32,7 +34,7 @@ var inline = rewrite{
 // startedElsewhere reports whether the finding is about other goroutines than those of stmt.
 func (e *editor) startedElsewhere(stmt *ast.GoStmt) bool {
 	endless := contains(stmt, func(loop *ast.ForStmt) bool { return loop.Cond == nil })
-	return endless || e.finding.Origin != nil && e.finding.Rule != "stack-growth"
+	return endless || e.finding.Owner != report.OwnerModule && e.finding.Rule != "stack-growth"
 }
 
 func (e *editor) inlineGo(stmt inspector.Cursor, call *ast.CallExpr) bool {

@@ -6,13 +6,8 @@ import (
 	"go/types"
 	"slices"
 
-	"golang.org/x/tools/go/analysis"
-	"golang.org/x/tools/go/analysis/checker"
 	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
-	"golang.org/x/tools/go/packages"
-
-	"github.com/schedtax/schedtax/lint"
 )
 
 var cancelContext = rewrite{
@@ -25,11 +20,6 @@ var cancelContext = rewrite{
 			"context.WithTimeoutCause", "context.WithDeadlineCause", "context.WithCancel") == nil {
 			return false
 		}
-		inLoop := len(loops(c)) > 0
-		if inLoop && e.takeLintFix(assign.Rhs[0]) {
-			e.dropIdleUses(e.variable(assign.Lhs[1]), false)
-			return true
-		}
 		ctx, cancel := e.variable(assign.Lhs[0]), e.text(assign.Lhs[1])
 		if ctx == nil || ctx.IsField() || slices.ContainsFunc(e.uses(ctx), outlivesCall) {
 			return false
@@ -40,7 +30,7 @@ var cancelContext = rewrite{
 			if assign.Tok == token.ASSIGN {
 				e.insert(assign.Pos(), "var %s %s.CancelFunc\n", cancel, e.imported(assign, "context"))
 			}
-		} else if v := e.local(assign.Lhs[1]); v == nil || !e.dropIdleUses(v, inLoop) {
+		} else if v := e.local(assign.Lhs[1]); v == nil || !e.dropIdleUses(v, len(loops(c)) > 0) {
 			return false
 		}
 		e.release(c, cancel+"()")
@@ -132,29 +122,4 @@ func (e *editor) release(stmt inspector.Cursor, call string) {
 		}
 	}
 	e.insertAfter(last.Node(), "%s", call)
-}
-
-// takeLintFix uses the fix that vet offers where it can prove that the context
-// is out of use. The proof needs the source of every dependency.
-func (e *editor) takeLintFix(call ast.Node) bool {
-	config := e.config
-	config.Mode = packages.LoadAllSyntax
-	pkgs, err := packages.Load(&config, "file="+e.home.path)
-	if err != nil || len(pkgs) == 0 {
-		return false
-	}
-	graph, err := checker.Analyze([]*analysis.Analyzer{lint.TimerLeak}, pkgs[:1], nil)
-	if err != nil {
-		return false
-	}
-	_, offset := e.locate(call.Pos())
-	for _, d := range graph.Roots[0].Diagnostics {
-		if in := pkgs[0].Fset.File(d.Pos); in.Name() == e.home.path && in.Offset(d.Pos) == offset && len(d.SuggestedFixes) > 0 {
-			for _, fix := range d.SuggestedFixes[0].TextEdits {
-				e.edits = append(e.edits, edit{file: e.home, start: in.Offset(fix.Pos), end: in.Offset(fix.End), text: string(fix.NewText)})
-			}
-			return true
-		}
-	}
-	return false
 }
