@@ -67,7 +67,7 @@ func (a *analysis) finding(cause *rules.Finding) report.Finding {
 // tryCommand is empty unless schedtax built the program.
 func (a *analysis) tryCommand() string {
 	switch program := a.evidence.Program; {
-	case len(program.Modules) == 0:
+	case len(program.Modules) == 0 || program.Prebuilt:
 	case program.Origin == capture.FromRun:
 		return "schedtax try " + a.programWords()
 	case program.Origin == capture.FromTest:

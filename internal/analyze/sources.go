@@ -8,8 +8,11 @@ import (
 // checkSources shows the finder every sampled line, so that it can tell an
 // edited file before any is quoted. A build of our own needs no check.
 func checkSources(ev *read.Evidence, finder *source.Finder) {
-	if len(ev.Program.Modules) > 0 {
+	if len(ev.Program.Modules) > 0 && !ev.Program.Prebuilt {
 		return
+	}
+	for _, r := range ev.Recordings {
+		finder.Check(r.Frames)
 	}
 	for _, p := range ev.Profiles {
 		for _, s := range p.Samples {

@@ -93,6 +93,8 @@ func (a *analysis) addNext() {
 		step("give the program a second or more of CPU work: a larger input, or load on a server", "schedtax run --duration 30s "+name)
 	case origin == capture.FromTest && thin:
 		step("run a benchmark, or repeat the tests", "schedtax test "+name+" -- -run '^$' -bench . -benchtime 3s")
+	case a.evidence.Program.PID != 0 && thin:
+		step("capture for longer, while the process is under load", fmt.Sprintf("schedtax attach --duration 60s --pid %d", a.evidence.Program.PID))
 	case origin == capture.FromAttach && thin:
 		why := "capture for longer, while the service is under load"
 		if a.Profile == nil || a.lacksEvents() {

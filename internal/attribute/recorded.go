@@ -150,6 +150,9 @@ func (r *recorded) addWaits() {
 		if w.Next != 0 && !w.WokeOthers && r.entryAt(w.Next, 0) == k.to {
 			f.Futile += w.Count
 		}
+		if w.WokeThread {
+			f.ProcStarts += w.Count
+		}
 		if w.Locked {
 			f.Pinned += w.Count
 		}
@@ -160,7 +163,10 @@ func (r *recorded) addWaits() {
 	for f, sum := range positions {
 		// Among n that one call wakes, the mean position is (n+1)/2.
 		f.Calls = int64(float64(f.Count) / (2*float64(sum)/float64(f.Count) - 1))
-		f.addDrives(&f.Stats, time.Second)
+		if r.Recording.Watched > 0 && f.Kind != exectrace.Syscall {
+			f.Gap = time.Duration(f.Count) * plainSwitch
+		}
+		f.addDrives(&f.Stats, cmp.Or(r.Recording.Watched, time.Second))
 	}
 	for _, life := range r.Lives {
 		if start := r.startAt(life.Born); start != nil && life.Count > 0 {
@@ -223,7 +229,11 @@ func (r *recorded) addSamples() {
 		if r.Owners.NearestUser(c.Stack).IsZero() && !c.GC {
 			c.Context = r.Stack(s.For)
 		}
-		r.addSample(c, report.Measured)
+		if r.Recording.Watched > 0 { // whom a goroutine works for was seen only now and then
+			r.addSample(c, report.Estimated)
+		} else {
+			r.addSample(c, report.Measured)
+		}
 		if c.Entry != nil && s.Object != 0 {
 			c.Entry.objects[object{address: s.Object}] += c.Share
 		}

@@ -42,6 +42,10 @@ type Program struct {
 	OS        string   `json:"os,omitempty"`
 	Arch      string   `json:"arch,omitempty"`
 	Modules   []Module `json:"modules,omitempty"`
+	// Prebuilt is set if the user has no build of it to change: it is a binary, a running process or a release.
+	Prebuilt bool `json:"prebuilt,omitempty"`
+	// PID is the process that was attached to by its id.
+	PID int `json:"pid,omitempty"`
 
 	Wall time.Duration `json:"wall_ns,omitempty"`
 	// Stopped is set when --duration or a signal ended the run, not the end of its work.

@@ -18,15 +18,18 @@ import (
 
 func newAttachCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "attach [flags] URL...",
-		Short: "Capture a running service through net/http/pprof, then report",
+		Use:   "attach [flags] (URL... | --pid ID)",
+		Short: "Capture a running service by its pprof address or its process id, then report",
 		Long: `Capture a running service through net/http/pprof, with no restart, and report on
 stdout. URL is host:port, a base URL with any path prefix, or any /debug/pprof
 URL. Several URLs are replicas of one service, and share one bill.
 
 CPU profiles alternate with traces that are kept short, so as to add little to
-the service's CPU. Ctrl-C reports what has been captured so far.`,
+the service's CPU. Ctrl-C reports what has been captured so far.
+
+On Linux, --pid watches any Go process, with no port and no change to it.`,
 		Example: `  schedtax attach localhost:6060
+  schedtax attach --pid 22320
   schedtax attach --duration 30s --save api.schedtax 10.0.0.5:6060 10.0.0.6:6060
   schedtax attach --ca ca.pem -H "Authorization: Bearer $TOKEN" https://api.example.com/admin`,
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -35,6 +38,9 @@ the service's CPU. Ctrl-C reports what has been captured so far.`,
 	out.addSourceFlag()
 	flags := addAttachFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if cmd.Flags().Changed("pid") {
+			return attachToProcess(cmd, args, flags, out)
+		}
 		targets, options, err := flags.parse(args)
 		if err != nil {
 			return err
@@ -47,7 +53,7 @@ the service's CPU. Ctrl-C reports what has been captured so far.`,
 		}
 		result, err := captureTargets(cmd, targets, options)
 		if err != nil {
-			return err
+			return suggestPID(err, args)
 		}
 		defer result.Close()
 		return out.deliver(cmd.Context(), result.Capture, cmd.OutOrStdout())
@@ -57,6 +63,7 @@ the service's CPU. Ctrl-C reports what has been captured so far.`,
 
 type attachFlags struct {
 	duration time.Duration
+	pid      int32
 	maxMB    int32
 	headers  []string
 	user, ca string
@@ -65,6 +72,7 @@ type attachFlags struct {
 func addAttachFlags(cmd *cobra.Command) *attachFlags {
 	f := &attachFlags{}
 	cmd.Flags().DurationVar(&f.duration, "duration", 10*time.Second, "how long to capture each URL; if not given, up to 60s until there are 400 CPU samples")
+	cmd.Flags().Int32Var(&f.pid, "pid", 0, "watch the Go process with this `ID`, in place of a URL (Linux)")
 	cmd.Flags().Int32Var(&f.maxMB, "max-mb", 64, "download at most `N` megabytes from each URL")
 	cmd.Flags().StringArrayVarP(&f.headers, "header", "H", nil, "send `'Name: value'`, or the headers in @FILE; may be repeated")
 	cmd.Flags().StringVarP(&f.user, "user", "u", "", "`name:password` for basic authentication")
@@ -125,7 +133,7 @@ func (f *attachFlags) options() (httppprof.Options, error) {
 
 func parseTargets(args []string) ([]httppprof.Target, error) {
 	if len(args) == 0 {
-		return nil, usageErrorf("name the service's pprof address, such as localhost:6060")
+		return nil, usageErrorf("name the service's pprof address, such as localhost:6060, or its process with --pid")
 	}
 	if len(args) > httppprof.MaxTargets {
 		return nil, usageErrorf("%d URLs are over the limit of %d; a few replicas stand for the rest", len(args), httppprof.MaxTargets)

@@ -1,4 +1,4 @@
-// Package cgroup reads the CPU limit of this process's Linux control group,
+// Package cgroup reads the CPU limit of a process's Linux control group,
 // which the programs that it starts inherit.
 package cgroup
 
@@ -21,11 +21,14 @@ type CPU struct {
 }
 
 // Read returns the tightest limit on this process.
-func Read() CPU { return read(os.DirFS("/")) }
+func Read() CPU { return read(os.DirFS("/"), "self") }
 
-func read(root fs.FS) CPU {
+// Of returns the tightest limit on another process.
+func Of(pid int) CPU { return read(os.DirFS("/"), strconv.Itoa(pid)) }
+
+func read(root fs.FS, process string) CPU {
 	var tightest CPU
-	for line := range strings.Lines(text(root, "proc/self/cgroup")) {
+	for line := range strings.Lines(text(root, "proc/"+process+"/cgroup")) {
 		parts := strings.SplitN(strings.TrimSpace(line), ":", 3)
 		if len(parts) != 3 {
 			continue

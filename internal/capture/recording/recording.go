@@ -29,6 +29,8 @@ type Recording struct {
 	Readings []Reading
 	// Watched is the time that Waits, Lives and Uses cover, if that is less than Length.
 	Watched time.Duration
+	// Unsampled is CPU time in the kernel that could not be sampled. One sample stands for it all.
+	Unsampled time.Duration
 
 	stacks []callstack.Stack
 }
@@ -103,6 +105,8 @@ type Wait struct {
 	// WokeOthers is set if it then woke or started a goroutine, and Locked if it is locked to its thread.
 	WokeOthers, Locked      bool
 	Began, Readied, Started time.Duration
+	// WokeThread is set if the thread that ran it had been asleep. It is noted only where samples have no Blame.
+	WokeThread bool
 	// Late is how overdue its timer was, and Ran how long it then ran, waits for locks left out.
 	Late, Ran time.Duration
 }

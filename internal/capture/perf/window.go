@@ -1,0 +1,181 @@
+package perf
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/schedtax/schedtax/internal/capture/recording"
+	"github.com/schedtax/schedtax/internal/goruntime"
+)
+
+// A window is a moment in which every thread's breakpoints were on.
+type window struct {
+	from, to time.Duration
+	events   []event
+}
+
+// hitCost returns what a hit costs its thread. The shortest times from one hit to the next hold little else.
+func (w window) hitCost() time.Duration {
+	const typical, dearest = 10 * time.Microsecond, 30 * time.Microsecond
+	var gaps []time.Duration
+	last := map[int]event{}
+	for _, e := range w.events {
+		if before, ok := last[e.thread]; ok && before.kind < breakpoints && e.kind < breakpoints {
+			gaps = append(gaps, e.at-before.at)
+		}
+		last[e.thread] = e
+	}
+	if slices.Sort(gaps); len(gaps) < 4 {
+		return typical
+	}
+	return min(gaps[len(gaps)/8], dearest)
+}
+
+// A wait is a recording.Wait whose sites are still stacks.
+type wait struct {
+	recording.Wait
+	// at is where it waited, by what woke or started it, and next where it waited again.
+	at, by, next *stack
+	// born is the go statement of its goroutine, if that was seen.
+	born *stack
+}
+
+// observed is all that was seen of a process.
+type observed struct {
+	samples []event
+	// Only one sample in 1<<shift is kept, of the offered ones.
+	shift, offered int
+	readings       []recording.Reading
+	waits          []*wait
+	// lives holds the starts whose goroutines then ended without a wait, and grown the goroutines whose stacks had just grown.
+	lives []*wait
+	grown []*stack
+	// watched is how long the program would have taken, with no breakpoints, to do what the windows saw.
+	watched time.Duration
+}
+
+func (o *observed) keep(sample event) {
+	if o.offered++; o.offered%(1<<o.shift) == 0 {
+		o.samples = append(o.samples, sample)
+	}
+}
+
+// thin halves the samples of a long capture.
+func (o *observed) thin() {
+	if i := 0; len(o.samples) > 150_000 {
+		o.samples, o.shift = slices.DeleteFunc(o.samples, func(event) bool { i++; return i%2 == 0 }), o.shift+1
+	}
+}
+
+// A runner is what one thread is doing in a window.
+type runner struct {
+	// g is the goroutine that it runs or last ran, and wait what that goroutine came back from.
+	g    uint64
+	wait *wait
+	// call is a system call that it has entered, and waking its latest wake-up of a goroutine.
+	call, waking *wait
+	// last is its latest event, and lost the time that hits have cost it.
+	last              event
+	lost              time.Duration
+	running, hasSlept bool
+}
+
+// addWindow follows each thread through a window, and each goroutine from its wake-up to its next wait.
+func (o *observed) addWindow(w window) {
+	slices.SortStableFunc(w.events, func(a, b event) int { return cmp.Compare(a.at, b.at) })
+	cost, runners := w.hitCost(), map[int]*runner{}
+	woken, born := map[uint64]*wait{}, map[uint64]*stack{}
+	var lost time.Duration
+	for _, e := range w.events {
+		if e.at < w.from || e.at > w.to {
+			continue
+		}
+		r := cmp.Or(runners[e.thread], new(runner))
+		runners[e.thread] = r
+		spent := e.at - r.last.at
+		if r.last.stack != nil {
+			r.lost += min(cost, spent)
+			spent, lost = max(spent-cost, 0), max(lost, r.lost)
+		}
+		if r.wait != nil && r.last.kind != threadPreempted {
+			r.wait.Ran += spent
+		}
+		if e.kind == threadRan && r.last.kind == threadSlept && r.call != nil {
+			r.call.Ran = e.at - r.call.Began
+		}
+		if r.last = e; e.kind < breakpoints {
+			r.call = nil
+		}
+		switch e.kind {
+		case threadSlept, threadRan:
+			r.hasSlept = r.hasSlept || e.kind == threadSlept || r.g == 0
+		case called:
+			r.call = &wait{Wait: recording.Wait{End: recording.Syscall, Began: e.at, Readied: e.at, Started: e.at}, at: e.stack, born: born[r.g]}
+			o.waits = append(o.waits, r.call)
+		case readied:
+			if woken[e.g] = r.wake(e); woken[e.g].End == recording.Created {
+				born[e.g] = e.stack
+			}
+		case resumed:
+			o.resume(r, e, woken[e.g], born[e.g])
+			delete(woken, e.g)
+		case left:
+			o.leave(r, e)
+		}
+	}
+	o.watched += max(w.to-w.from-lost, 0)
+}
+
+// wake begins the wait of a goroutine that is being readied.
+func (r *runner) wake(e event) *wait {
+	w := &wait{Wait: recording.Wait{Readied: e.at, Position: 1}, by: e.stack}
+	switch {
+	case e.stack.Stack.Has("runtime.newproc", "runtime.newproc.func1"):
+		w.End = recording.Created
+	case e.stack.Pool == goruntime.Timers:
+		w.End = recording.Timer
+	case r.waking != nil && r.waking.by == e.stack && (e.stack.Op == goruntime.Close || strings.HasSuffix(e.stack.Via, ".Broadcast")):
+		w.Position = r.waking.Position + 1
+	}
+	if r.waking = w; r.wait != nil && e.stack.Op != goruntime.Lock {
+		r.wait.WokeOthers = true
+	}
+	return w
+}
+
+// resume records a wait that has ended. Its waker is nil if that came before the window, or used no P's own queue.
+func (o *observed) resume(r *runner, e event, w *wait, born *stack) {
+	if r.running && r.g == e.g && e.stack.Stack[0].Func != "runtime.asyncPreempt2" && w == nil {
+		o.grown = append(o.grown, e.stack)
+		return
+	}
+	w = cmp.Or(w, &wait{Wait: recording.Wait{Readied: e.at}})
+	w.at, w.born, w.Began, w.Started, w.WokeThread, w.Locked = e.stack, born, w.Readied, e.at, r.hasSlept, r.hasSlept && r.g == e.g
+	r.g, r.wait, r.waking, r.running, r.hasSlept = e.g, w, nil, true, false
+	switch {
+	case e.stack.isNew:
+		w.End = recording.Created
+	case e.stack.Op == goruntime.Yield:
+		w.End = recording.Yielded
+	case e.stack.Stack[0].Func != "runtime.gopark":
+		r.wait = nil // it had been preempted, or was back from a system call
+		return
+	case e.stack.Op == goruntime.Sleep:
+		w.End = recording.Timer
+	case e.stack.Op == goruntime.Network && w.by == nil:
+		w.End = recording.Polled
+	}
+	o.waits = append(o.waits, w)
+}
+
+// leave ends a goroutine's run.
+func (o *observed) leave(r *runner, e event) {
+	if w := r.wait; w != nil && !e.stack.Stack.Has("runtime.goexit1") {
+		w.next = e.stack
+	} else if w != nil && w.End == recording.Created {
+		o.lives = append(o.lives, w)
+	}
+	r.wait, r.waking, r.running, r.hasSlept = nil, nil, false, false
+}
