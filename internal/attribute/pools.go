@@ -76,7 +76,7 @@ func (b *Bill) sharePools() {
 func (b *Bill) partsOf(pool goruntime.Pool, share, seen float64) map[*Entry]float64 {
 	parts := map[*Entry]float64{}
 	// Where the probe knew the cause of most samples, the rest are not of the kind that it counts.
-	if recorded := b.Charges.Where(func(c *Charge) bool { return c.Pool != goruntime.NoPool }); recorded.Share() < share {
+	if recorded := b.Charges.Where(func(c *Charge) bool { return c.Pool != goruntime.NoPool && c.Evidence == report.Measured }); recorded.Share() < share {
 		var rate float64
 		for _, f := range b.Flows {
 			rate += f.drives[pool]

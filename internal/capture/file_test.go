@@ -90,7 +90,7 @@ func TestBadFiles(t *testing.T) {
 		"cut short":                whole[:len(whole)/2],
 		"not a schedtax capture":   archive("photo.jpg", ""),
 		"manifest is corrupt":      archive("schedtax.json", `{"format":1,`),
-		"install a newer schedtax": archive("schedtax.json", `{"format":2,"program":"of another type"}`),
+		"install a newer schedtax": archive("schedtax.json", `{"format":99,"program":"of another type"}`),
 		"lacks windows/0000.cpu":   archive("schedtax.json", `{"format":1,"windows":[{"kind":"cpu"}]}`),
 	} {
 		if _, err := read(file); err == nil || !strings.Contains(err.Error(), want) {

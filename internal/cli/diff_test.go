@@ -91,7 +91,7 @@ func TestDiffGate(t *testing.T) {
 	expectRun(t, "diff --fail-over 10 clean.json wobble.json", exitOK, "no change")
 	expectRun(t, "diff --fail-over 1 clean.json wobble.json", exitFlagged, "cannot tell that from noise")
 	expectRun(t, "diff --fail-over 10 clean.json accepted.json", exitOK, "not counting 45.0 from accepted findings")
-	expectRun(t, "diff --fail-over 10 clean.json thin.json", exitFlagged, "thin evidence", "only 50 CPU samples")
+	expectRun(t, "diff --fail-over 10 clean.json thin.json", exitFlagged, "thin evidence", "this has only 50")
 	expectRun(t, "diff clean.json thin.json", exitOK, "the evidence in thin.json is thin")
 }
 

@@ -73,6 +73,13 @@ func Diagnose(s *Subject, rules []Rule) []*Finding {
 		return false
 	})
 	slices.SortStableFunc(found, func(x, y *Finding) int { return cmp.Compare(y.Saving.Share, x.Saving.Share) })
+	if first := slices.IndexFunc(found, func(f *Finding) bool { return f.Uncertain == "" && !f.TradeOff }); first >= 0 {
+		for _, f := range found[first+1:] {
+			if f.Saving.Share < min(2*report.FindingThreshold, found[first].Saving.Share/4) {
+				f.Uncertain = cmp.Or(f.Uncertain, "it is small beside the first finding, whose cure may change it")
+			}
+		}
+	}
 	return found
 }
 

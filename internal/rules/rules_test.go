@@ -36,8 +36,9 @@ const (
 func handOff(s *scene, run time.Duration) *scene {
 	const send, receive = ".chansend1 main.produce:10", ".chanrecv1 main.consume:20"
 	s.CPU(12, ".gopark "+send).CPU(18, ".gopark "+receive).CPU(20, parking)
-	s.Saw(events{At: send, By: receive, Run: run, Stats: stats{Count: 20_000, Calls: 20_000}})
-	return s.Saw(events{At: receive, By: send, Run: run, Stats: stats{Count: 20_000, Calls: 20_000}})
+	n := min(20_000, int64(250*time.Millisecond/run))
+	s.Saw(events{At: send, By: receive, Run: run, Stats: stats{Count: n, Calls: n}})
+	return s.Saw(events{At: receive, By: send, Run: run, Stats: stats{Count: n, Calls: n}})
 }
 
 func spawn(s *scene, start string, life time.Duration) *scene {
@@ -53,7 +54,8 @@ func tick(s *scene, at string, run time.Duration) *scene {
 func wakeAll(s *scene, via string, run time.Duration) {
 	const wait = "sync.(*Cond).Wait main.take:20"
 	s.CPU(20, ".gopark "+wait).CPU(10, ".goready "+via+" main.put:10").CPU(20, parking).CPU(50, work)
-	s.Saw(events{At: wait, By: via + " main.put:10", Run: run, Stats: stats{Count: 20_000, Calls: 400, Futile: 19_600}})
+	n := min(20_000, int64(500*time.Millisecond/run))
+	s.Saw(events{At: wait, By: via + " main.put:10", Run: run, Stats: stats{Count: n, Calls: n / 50, Futile: n - n/50}})
 }
 
 func blockingRead(s *scene, switches int64) {
@@ -61,6 +63,10 @@ func blockingRead(s *scene, switches int64) {
 	s.CPU(70, call).CPU(30, work)
 	s.Saw(events{Kind: exectrace.Syscall, At: call, Run: 30 * time.Microsecond, Stats: stats{Count: 100_000, Slow: 90_000}})
 	s.Profiles[0].After.Voluntary = switches
+}
+
+func serve(s *scene) *scene {
+	return s.Saw(events{Kind: exectrace.Polled, At: "internal/poll.(*pollDesc).wait main.serve:5", Run: fine, Stats: stats{Count: 20_000, ProcStarts: 20_000}})
 }
 
 func tickers(s *scene, alive ...int64) {
@@ -147,7 +153,7 @@ var cases = []struct {
 		s.CPU(60, ".schedule .gosched_m .mcall").CPU(40, work)
 		s.Saw(events{Kind: exectrace.Yielded, At: ".Gosched main.take:50", Run: fine, Stats: stats{Count: 20_000}})
 	}, "busy-loop:50"},
-	{"spinning on a select", func(s *scene) { s.CPU(40, ".selectnbrecv main.take:50").CPU(20, "main.take:49").CPU(40, work) }, "busy-loop:50"},
+	{"spinning on a select", func(s *scene) { s.CPU(40, ".selectnbrecv main.take:50").CPU(10, "main.take:49").CPU(50, work) }, "busy-loop:50"},
 	{"a check for cancellation", func(s *scene) { s.CPU(6, ".selectnbrecv main.take:50").CPU(94, work) }, ""},
 	{"yielding between pieces of work", func(s *scene) {
 		s.CPU(30, ".schedule .gosched_m .mcall").CPU(70, "main.scan:49")
@@ -190,11 +196,11 @@ var cases = []struct {
 	}, "excess-procs:0"},
 	{"as many Ps as CPUs", func(s *scene) { s.CPU(15, ".stealWork "+parking).CPU(15, ".gcBgMarkWorker").CPU(70, work) }, ""},
 	{"more Ps than the quota", func(s *scene) {
-		s.CPU(30, ".stealWork "+parking).CPU(70, work).Trace().GOMAXPROCS = 64
+		serve(s).CPU(30, ".stealWork "+parking).CPU(70, work).Trace().GOMAXPROCS = 64
 		s.Program.CPUs, s.Program.Quota = 64, 2
 	}, "excess-procs:0"},
 	{"more Ps than the load", func(s *scene) {
-		s.CPU(60, ".stealWork "+parking).CPU(40, work).Trace().GOMAXPROCS = 64
+		serve(s).CPU(60, ".stealWork "+parking).CPU(40, work).Trace().GOMAXPROCS = 64
 		s.Program.CPUs = 64
 	}, "excess-procs:0"},
 }
@@ -280,7 +286,7 @@ func TestAdviceFitsTheEvidence(t *testing.T) {
 		t.Errorf("when the select is the cost, got %q", selecting.WontHelp)
 	}
 	blocking := diagnose(func(s *scene) { handOff(s, fine).CPU(50, work) })[0]
-	if len(blocking.WontHelp) != 0 || blocking.BatchSize != 200 {
+	if len(blocking.WontHelp) != 0 || blocking.BatchSize != 100 {
 		t.Errorf("when blocking is the cost, got %q and a batch of %d", blocking.WontHelp, blocking.BatchSize)
 	}
 }

@@ -98,21 +98,21 @@ func TestProcsAreWeighedByTime(t *testing.T) {
 func TestWhatHoldsTheProgramUp(t *testing.T) {
 	const read = "internal/poll.(*FD).Read"
 	for _, c := range []struct {
-		at   *exectrace.Stack
-		idle time.Duration
-		want string
+		at      *exectrace.Stack
+		idle    time.Duration
+		want    string
+		notable bool
 	}{
 		{stackAt(20, read), 900 * ms, "no goroutine ran for 90% of the time until a socket or pipe was ready (mainly at app/main.go:20); " +
-			"it is inferred that the work waits on a server or another process, so more goroutines for the computation will not help"},
+			"more goroutines for the computation will not shorten that", true},
 		// With no line of the user's on the stack, the go statement stands in.
-		{stackAt(0, read, "net/http.(*conn).serve"), 900 * ms, "no goroutine ran for 90% of the time until a request came (mainly at app/main.go:5); " +
-			"it is inferred that the server is short of load, not of goroutines"},
-		{stackAt(20, read), 50 * ms, "on average, 8 goroutines waited on the network (mainly at app/main.go:20)"},
+		{stackAt(0, read, "net/http.(*conn).serve"), 900 * ms, "no goroutine ran for 90% of the time until a request or a reply came (mainly at app/main.go:5)", false},
+		{stackAt(20, read), 50 * ms, "on average, 8 goroutines waited on the network (mainly at app/main.go:20)", false},
 	} {
 		trace := second(time.Second - c.idle)
 		edge := exectrace.Edge{Kind: exectrace.Polled, Op: goruntime.Network, At: c.at, Family: workers}
 		trace.Edges[edge] = &exectrace.Stats{Count: 50, Waiting: exectrace.Waiting{Time: 8 * time.Second, Ended: 50, Idle: c.idle}}
-		same(t, remarkOn(tell(evidenceOf(trace)), "waits"), report.Remark{Topic: "waits", Text: c.want, Notable: c.idle > 500*ms})
+		same(t, remarkOn(tell(evidenceOf(trace)), "waits"), report.Remark{Topic: "waits", Text: c.want, Notable: c.notable})
 	}
 }
 

@@ -53,7 +53,7 @@ var edits = []edit{
 	before(proc, `if retake\(now\) != 0`, "schedtaxMonitor(now)"),
 	before(proc, `cpuprof\.add\(tagPtr, stk\[:n\]\)`, "schedtaxSample(mp, stk[:n])"),
 	atStart(proc, `syscall_runtime_BeforeExec\(`, "schedtaxBeforeExec()"),
-	atStart("runtime/cpuprof.go", `\(p \*cpuProfile\) addNonGo\(stk `, "if schedtaxSample(nil, nil); !schedtaxGuestProfile { return }"),
+	atStart("runtime/cpuprof.go", `\(p \*cpuProfile\) addNonGo\(stk `, "if schedtaxForeignSamples.Add(1); !schedtaxGuestProfile { return }"),
 	{"runtime/cpuprof.go", `if prof\.hz\.Load\(\) != 0 `, "${0}&& schedtaxGuestProfile "},
 	before("runtime/cpuprof.go", `setcpuprofilerate\(int32\(hz\)\)`, "schedtaxGuestProfile = true"),
 	after("runtime/cpuprof.go", `setcpuprofilerate\(0\)`, "schedtaxResumeSampling()"),

@@ -31,7 +31,7 @@ func TestPageSays(t *testing.T) {
 		want   []string
 	}{
 		"taxed": {specimen.Taxed(), []string{
-			"2 changes could save about", "<em>40%</em> and <em>20%</em>", "Scheduler tax <b>60%</b>", "20% to 60% of CPU",
+			"2 changes could save about 60%", "Scheduler tax <b>60%</b>", "20% to 60% of CPU",
 			`data-line="11">for {`, "data-line=\"12\">\tch &lt;- v", "Accepted in the source: timer-churn", "no CPU evidence to price it",
 			"a timer", "33 <small>of 70</small>", "4 ms", "stolen 60", "<td>2</td><td>7%</td>",
 		}},

@@ -50,8 +50,8 @@ warning[tiny-goroutines]: goroutines started here do too little work to pay for 
   --> ingest/batch.go:88
 88 |     go parse(row)
    = measured:  412,000 starts in 1 s of tracing; median run time 0.9 µs
-   = measured:  10% of CPU was sampled inside these operations
-   = estimated: 12% of CPU is scheduler time that they cause, shared out by trace events
+   = measured:  10% of CPU was sampled in these operations, or in the scheduler for them
+   = estimated: 12% of CPU is scheduler time that they cause, shared out by counts of events
    = note:      the same cause shows at ingest/batch.go:104 (channel receive)
    = help:      give each goroutine about 200 items
    = no help:   a goroutine pool
