@@ -122,9 +122,17 @@ func (j *joiner) joinByWakeUp() {
 }
 
 // joinByLine joins all that is done for one line, but for its waits on the outside world.
+// A library's goroutine that now and then works for another line does not tie that line to its usual one.
 func (j *joiner) joinByLine(entries Entries) {
+	usual := map[Site]*Entry{}
 	for _, e := range entries.Except(goruntime.Network, goruntime.Syscall, goruntime.Preempt, goruntime.Monitor) {
-		if line := e.Line(); !line.IsZero() {
+		operation := Site{Origin: e.Origin, Op: e.Op}
+		if usual[operation] == nil && e.Remote {
+			usual[operation] = e // the dearest comes first
+		}
+		if main := usual[operation]; e.Remote && 10*j.shares[e] < j.shares[main] {
+			j.join(e, main)
+		} else if line := e.Line(); !line.IsZero() {
 			j.join(e, callstack.Frame{File: line.File, Line: line.Line})
 		}
 	}

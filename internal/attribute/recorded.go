@@ -147,7 +147,7 @@ func (r *recorded) addWaits() {
 		f.Run.AddN(w.Ran, w.Count)
 		f.Waiting.Add(exectrace.Waiting{Time: (w.Readied - w.Began) * time.Duration(w.Count), Ended: w.Count})
 		positions[f] += int64(max(w.Position, 1)) * w.Count
-		if w.Next != 0 && !w.WokeOthers && r.entryAt(w.Next, 0) == k.to {
+		if next := r.entryAt(w.Next, 0); next != nil && !w.WokeOthers && next.At() == k.to.At() && (next.Remote || next == k.to) {
 			f.Futile += w.Count
 		}
 		if w.WokeThread {

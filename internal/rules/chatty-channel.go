@@ -86,7 +86,7 @@ func (s *Subject) itemsThrough(handOffs attribute.Entries) (items int64, work ti
 		return 0, time.Duration(float64(plainHandOff) * share / plain)
 	}
 	// The goroutines may have other work, in other phases, which their runs after a wake-up leave out.
-	if woken := handOffs.Waits(exectrace.Woken); woken.Count >= often && (s.Wall == 0 || woken.Run.Total < s.PerEvent(share, 1)) {
+	if woken := handOffs.Waits(exectrace.Woken); woken.Count >= often && (s.Wall == 0 || share == 0 || woken.Run.Total < s.PerEvent(share, 1)) {
 		return items, woken.Run.Total / time.Duration(items)
 	}
 	return items, s.PerEvent(share, items)

@@ -62,10 +62,11 @@ func (s *Subject) moreProcsThanLoad() *Finding {
 	f.GOMAXPROCS, f.TradeOff = enough, true
 	f.Remedy = fmt.Sprintf("if this load is the most that you expect, set GOMAXPROCS=%d; it trades peak capacity and p99 latency for CPU", enough)
 	f.note("'schedtax tune' measures the values side by side; --fail-over ignores this finding")
-	// One thread must still sleep in the poller and wake for each request.
-	spare := s.Charges.In(report.Scheduler).Where(func(c *attribute.Charge) bool { return c.WakesThread() && !goruntime.InPoller(c.Stack) })
-	if enough == 1 {
-		f.plan.Remove(saving.Most, spare).Remove(saving.Little.Times(spare.Share()), s.Charges.In(report.Work))
+	waking := s.Charges.In(report.Scheduler).Where((*attribute.Charge).WakesThread)
+	inPoller := waking.Where(func(c *attribute.Charge) bool { return goruntime.InPoller(c.Stack) })
+	spare := waking.Where(func(c *attribute.Charge) bool { return !goruntime.InPoller(c.Stack) })
+	if enough == 1 { // one thread must still sleep in the poller and wake for each request
+		f.plan.Remove(saving.NearlyAll, spare).Remove(saving.Some, inPoller).Remove(saving.Little.Times(waking.Share()), s.Charges.In(report.Work))
 	} else {
 		f.plan.Remove(saving.Little.Times(1-float64(enough)/float64(procs)), spare)
 	}

@@ -103,7 +103,8 @@ func (f *Finding) addOthers() {
 	lines, total, events := map[callstack.Frame]bool{}, f.cause.Share(), f.cause.Entries[0].Events()
 	for _, e := range f.cause.Entries {
 		lines[e.User] = true
-		if len(f.Others) < maxOthers && (e.Charges.Share() >= total/50 || len(e.Wakes) > 0 && 10*e.Events() >= events) {
+		cured := e.Charges.Where(func(c *attribute.Charge) bool { return f.estimate.Taken[c] > 0 }).Share()
+		if len(f.Others) < maxOthers && (cured >= total/50 || f.Lever == "" && len(e.Wakes) > 0 && 10*e.Events() >= events) {
 			add(e.User, e.Op.String())
 		}
 	}

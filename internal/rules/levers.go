@@ -113,6 +113,10 @@ func (s *Subject) planUnwatched(f *Finding, cause *attribute.Cause, entries attr
 		withThem := slices.ContainsFunc(e.Waits, theirs) || slices.ContainsFunc(e.Wakes, theirs) || starts.InFunction(e.At().Func)
 		return slices.Contains(starts, e) || withThem && (e.Op.IsChannel() || e.Op == goruntime.StackGrowth)
 	})
+	if jobs := s.jobsOf(&attribute.Cause{Entries: starts}); 2*jobs.waits > jobs.created {
+		f.plan.Remove(saving.Little, watching.Only(goruntime.Select).Charges())
+		watching = watching.Except(goruntime.Select)
+	}
 	f.plan.RemovePerItem(watching)
 	return starts
 }

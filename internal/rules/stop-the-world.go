@@ -34,7 +34,7 @@ var stopTheWorld = Rule{
 			f.measured("%s, which took %s in all", s.seen(count, "stops"), units.Duration(stopped))
 		}
 		f.Remedy, f.forCaller = StopRemedy(at.Via), "call it far less often, or turn off the option that makes it do this"
-		f.plan.Remove(saving.NearlyAll, stops.Charges()).RemoveCacheMisses(stops)
+		f.plan.Remove(saving.NearlyAll, stops.Charges()).RemoveCacheMisses(stops).RemoveUpTo(stops.Share()/2, saving.NearlyAll, s.monitor())
 		// What the other threads spend on stopping looks like the collector's, as does a collection that is forced.
 		gc := s.Charges.In(report.GC)
 		if at.Via == "runtime.GC" || strings.HasSuffix(at.Via, "freeOSMemory") {

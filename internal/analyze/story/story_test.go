@@ -73,7 +73,7 @@ func same(t *testing.T, got, want any) {
 	}
 }
 
-var workers = &exectrace.Family{Entry: "main.work", Creator: stackAt(5)}
+var workers = &exectrace.Family{Entry: "main.work", Creator: stackAt(5), Parent: &exectrace.Family{Entry: "main.main"}}
 
 func TestNoTraceTellsNoStory(t *testing.T) {
 	if s := tell(evidenceOf()); s != nil {
