@@ -74,10 +74,15 @@ func (t *trial) judge(retire bool) {
 		c.Clear = c.Rounds >= minRounds && (cpu.High-cpu.Low <= narrow || cpu.Low > 1+narrow)
 		// The budget goes to the derived changes that may still win.
 		outdone := slices.ContainsFunc(t.changes, func(other *change) bool {
+			if other == c || other.Outcome != report.Saves || other.Slower {
+				return false
+			} else if c.Kind == "combined" {
+				return c.Rounds >= minRounds && other.Saving.Share > c.Saving.Share
+			}
 			mayAddToIt := c.Outcome != report.Saves && c.finding != nil && c.finding != other.finding
-			return !mayAddToIt && other.Outcome == report.Saves && !other.Slower && other.Saving.Low > c.Saving.High
+			return !mayAddToIt && other.Saving.Low > c.Saving.High
 		})
-		hopeless := c.Rule != "" && c.Rounds >= 3 && (cpu.Mean > 1 || outdone)
+		hopeless := (c.Rule != "" || c.Kind == "combined") && c.Rounds >= 3 && (cpu.Mean > 1 || outdone)
 		c.variant.Retired = c.variant.Retired || retire && (c.Clear || hopeless)
 	}
 }

@@ -97,6 +97,9 @@ func (t *trial) prepare(ctx context.Context) (err error) {
 	if named := slices.DeleteFunc(slices.Clone(t.packages), func(p goPackage) bool { return p.DepOnly }); len(named) != 1 {
 		return fmt.Errorf("%s matches %d packages; name exactly one", t.Name, len(named))
 	}
+	if path := t.packages[len(t.packages)-1].ImportPath; path != "command-line-arguments" && t.Name == "." {
+		t.Name = path
+	}
 	if !t.build(ctx, t.original) {
 		return fmt.Errorf("%s does not build as it is%s:\n%s", t.Name, map[bool]string{true: " at " + t.Against}[t.Against != ""], t.original.Reason)
 	}

@@ -21,7 +21,7 @@ var cancelContext = rewrite{
 			return false
 		}
 		ctx, cancel := e.variable(assign.Lhs[0]), e.text(assign.Lhs[1])
-		if ctx == nil || ctx.IsField() || slices.ContainsFunc(e.uses(ctx), outlivesCall) {
+		if ctx == nil || ctx.IsField() || slices.ContainsFunc(e.uses(ctx), func(use inspector.Cursor) bool { return outlivesCall(use) || inBackground(use, function(c)) }) {
 			return false
 		}
 		if cancel == "_" {
@@ -76,6 +76,13 @@ func outlivesCall(use inspector.Cursor) bool {
 	kind := use.ParentEdgeKind()
 	return kind == edge.ReturnStmt_Results || kind == edge.SendStmt_Value || kind == edge.KeyValueExpr_Value ||
 		kind == edge.CompositeLit_Elts || use.Parent().ParentEdgeKind() == edge.GoStmt_Call
+}
+
+// inBackground reports whether a use is in a goroutine that fn starts and never waits for.
+func inBackground(use, fn inspector.Cursor) bool {
+	return slices.ContainsFunc(own[*ast.GoStmt](fn), func(start inspector.Cursor) bool { return start.Contains(use) }) &&
+		!slices.ContainsFunc(own[*ast.SelectorExpr](fn), func(c inspector.Cursor) bool { return c.Node().(*ast.SelectorExpr).Sel.Name == "Wait" }) &&
+		!slices.ContainsFunc(own[*ast.UnaryExpr](fn), func(c inspector.Cursor) bool { return c.Node().(*ast.UnaryExpr).Op == token.ARROW })
 }
 
 // isBlanked matches "_ = v", which only silences the compiler.
