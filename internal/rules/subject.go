@@ -51,6 +51,9 @@ func ratio[T int64 | float64](part, whole T) float64 {
 
 // seen words a count of events, with the time in which they were counted.
 func (s *Subject) seen(count int64, what string) string {
+	if len(s.Evidence.Recordings) > 0 && s.Evidence.Recordings[0].Watched > 0 { // breakpoints slow the fastest events
+		return fmt.Sprintf("roughly %s %s a second or more, going by short windows", units.Number(float64(count)/s.Watched.Seconds()), what)
+	}
 	if len(s.Evidence.Recordings) > 0 {
 		return fmt.Sprintf("about %s %s in %s", units.Number(float64(count)), what, units.Duration(s.Watched))
 	}

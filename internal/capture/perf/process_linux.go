@@ -64,8 +64,14 @@ func now() time.Duration { return clock(unix.CLOCK_MONOTONIC) }
 // cpu reads the clock that clock_getcpuclockid names. It is zero once the process is gone.
 func (p process) cpu() time.Duration { return clock(^int32(p)<<3 | 2) }
 
-// switches sums the OS's switches of the threads that are alive.
-func (p process) switches() (u capture.Usage) {
+// usage returns the OS's counters. The switches are those of the threads that are alive.
+func (p process) usage() (u capture.Usage) {
+	const userField, tick = 12, 10 * time.Millisecond // counting from the bracket that ends the name
+	stat := p.read("stat")
+	if fields := strings.Fields(string(stat[max(bytes.LastIndexByte(stat, ')'), 0):])); len(fields) > userField+1 {
+		_, _ = fmt.Sscan(fields[userField]+" "+fields[userField+1], &u.User, &u.System)
+		u.User, u.System = u.User*tick, u.System*tick
+	}
 	for _, id := range p.threads() {
 		content := p.read(fmt.Sprintf("task/%d/status", id))
 		u.Voluntary += status(content, "voluntary_ctxt_switches")

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/schedtax/schedtax/internal/callstack"
 	"github.com/schedtax/schedtax/internal/capture"
@@ -41,7 +42,8 @@ type assembler struct {
 
 var kernelStack = callstack.Stack{kernelFrame}
 
-func (o *observed) recording(modules []capture.Module) *recording.Builder {
+// recording shares the CPU time that the OS counted among the samples, since a busy machine delivers fewer than are due.
+func (o *observed) recording(modules []capture.Module, sampledCPU time.Duration) *recording.Builder {
 	a := &assembler{owners: source.NewOwners(modules), creators: map[string]*stack{}, behalf: map[string]*stack{}}
 	o.guessWakers()
 	a.findCreators(o)
@@ -57,12 +59,12 @@ func (o *observed) recording(modules []capture.Module) *recording.Builder {
 			known[e.stack] = recording.Sample{Stack: a.Site(e.stack.Stack, 0), Born: a.born(e.stack, nil), For: a.site(a.behalf[e.stack.entry])}
 		}
 		s := known[e.stack]
-		s.At, s.CPU = e.at, samplePeriod<<o.shift
+		s.At, s.CPU = e.at, sampledCPU/time.Duration(len(o.samples))
 		a.Samples = append(a.Samples, s)
 	}
 	for _, w := range o.waits {
 		done := w.Wait
-		done.Count, done.Site, done.Born, done.Next = 1, a.site(w.at), a.born(w.at, w.born), a.site(w.next)
+		done.Site, done.Born, done.Next = a.site(w.at), a.born(w.at, w.born), a.site(w.next)
 		if w.End == recording.Created {
 			done.Site = done.Born
 		}
@@ -72,7 +74,7 @@ func (o *observed) recording(modules []capture.Module) *recording.Builder {
 		a.Waits = append(a.Waits, done)
 	}
 	for _, w := range o.lives {
-		a.Lives = append(a.Lives, recording.Life{Born: a.born(w.at, w.born), Count: 1, Ended: w.Started, Ran: w.Ran})
+		a.Lives = append(a.Lives, recording.Life{Born: a.born(w.at, w.born), Count: w.Count, Ended: w.Started, Ran: w.Ran})
 	}
 	return &a.Builder
 }

@@ -26,9 +26,8 @@ const (
 	tick = 40 * time.Millisecond
 	// budget is the share of the target's CPU that the breakpoints may add.
 	budget = 0.015
-	// A window ends once a breakpoint on some thread has had windowHits hits, or after longestWindow.
-	windowHits    = 32
-	longestWindow = 20 * time.Millisecond
+	// A window ends once some thread has resumed windowHits goroutines, or hit another breakpoint twice as often.
+	windowHits = 16
 	// Windows grow rarer as the hits pass manyHits, so that a long capture stays small.
 	manyHits = 50_000
 	// Watching goes on past its least time until it has this many samples.
@@ -104,7 +103,7 @@ func Watch(ctx context.Context, pid int, b *Binary, limit Limit, started func(na
 
 // run watches, and notes in c what can be read only while the process lives.
 func (w *watcher) run(ctx context.Context, limit Limit, c *capture.Capture) {
-	before, quota, usage := w.switches(), cgroup.Of(int(w.process)), new(capture.Usage)
+	before, quota, usage := w.usage(), cgroup.Of(int(w.process)), new(capture.Usage)
 	c.Program.Usage, c.Program.Quota = usage, quota.Quota
 	var nextWindow time.Duration
 	for round := 0; ; round++ {
@@ -125,7 +124,8 @@ func (w *watcher) run(ctx context.Context, limit Limit, c *capture.Capture) {
 		w.readings = append(w.readings, reading)
 		over := ctx.Err() != nil || limit.Most > 0 && reading.At >= limit.Most || limit.Least > 0 && reading.At >= limit.Least && len(w.samples) >= enoughSamples
 		if round%8 == 0 || over {
-			after := w.switches()
+			after := w.usage()
+			usage.User, usage.System = max(after.User-before.User, usage.User), max(after.System-before.System, usage.System)
 			usage.Voluntary, usage.Involuntary = max(after.Voluntary-before.Voluntary, usage.Voluntary), max(after.Involuntary-before.Involuntary, usage.Involuntary)
 			c.Program.Throttled = max(cgroup.Of(int(w.process)).Throttled-quota.Throttled, c.Program.Throttled)
 			if round%64 == 8 || usage.GOMAXPROCS == 0 && round < 64 || over {
@@ -254,18 +254,23 @@ func (w *watcher) addSample(t *thread, s sample, inKernel bool) {
 
 // finish adds the recording to c, and says what it lacks.
 func (w *watcher) finish(c *capture.Capture) error {
-	r, usage := w.recording(c.Program.Modules), c.Program.Usage
-	if n := len(w.readings); n > 0 {
-		r.Length, usage.User = w.readings[n-1].At, w.readings[n-1].CPU
-	}
 	warn := func(format string, args ...any) { c.Warnings = append(c.Warnings, fmt.Sprintf(format, args...)) }
-	unsampled := usage.User - w.spent
-	for _, s := range r.Samples {
-		unsampled -= s.CPU
+	var last recording.Reading
+	if n := len(w.readings); n > 0 {
+		last = w.readings[n-1]
 	}
-	if share := float64(unsampled) / float64(max(usage.User, 1)); !w.withKernel && share > 0 && len(r.Samples) > 0 {
-		r.Samples, r.Unsampled = append(r.Samples, recording.Sample{CPU: unsampled, Stack: r.Site(kernelStack, 0)}), unsampled
-		if share >= 0.05 {
+	// The OS's split is in whole ticks and its total is exact. What the breakpoints cost is all in the kernel.
+	usage := c.Program.Usage
+	system := time.Duration(float64(last.CPU) * float64(usage.System) / float64(max(usage.CPU(), 1)))
+	usage.User, usage.System = last.CPU-system, max(system-w.spent, 0)
+	sampledCPU := usage.CPU()
+	if !w.withKernel {
+		sampledCPU = usage.User
+	}
+	r := w.recording(c.Program.Modules, sampledCPU)
+	if r.Length, r.Unsampled = last.At, usage.CPU()-sampledCPU; r.Unsampled > 0 && len(r.Samples) > 0 {
+		r.Samples = append(r.Samples, recording.Sample{CPU: r.Unsampled, Stack: r.Site(kernelStack, 0)})
+		if share := float64(r.Unsampled) / float64(usage.CPU()); share >= 0.05 {
 			warn("%s of CPU was in the kernel, which this user may not sample; it counts as work, so the cost of waking threads is understated. To see it, use sudo, CAP_PERFMON or kernel.perf_event_paranoid=1", units.Percent(share))
 		}
 	}

@@ -10,6 +10,9 @@ import (
 	"github.com/schedtax/schedtax/internal/goruntime"
 )
 
+// longestWindow is how long a window lasts if it does not use up its hits.
+const longestWindow = 20 * time.Millisecond
+
 // A window is a moment in which every thread's breakpoints were on.
 type window struct {
 	from, to time.Duration
@@ -45,14 +48,14 @@ type wait struct {
 // observed is all that was seen of a process.
 type observed struct {
 	samples []event
-	// Only one sample in 1<<shift is kept, of the offered ones.
+	// Of the samples that are offered, one in 1<<shift is kept.
 	shift, offered int
 	readings       []recording.Reading
 	waits          []*wait
 	// lives holds the starts whose goroutines then ended without a wait, and grown the goroutines whose stacks had just grown.
 	lives []*wait
 	grown []*stack
-	// watched is how long the program would have taken, with no breakpoints, to do what the windows saw.
+	// watched is the time that the waits' counts stand for.
 	watched time.Duration
 }
 
@@ -87,7 +90,7 @@ func (o *observed) addWindow(w window) {
 	slices.SortStableFunc(w.events, func(a, b event) int { return cmp.Compare(a.at, b.at) })
 	cost, runners := w.hitCost(), map[int]*runner{}
 	woken, born := map[uint64]*wait{}, map[uint64]*stack{}
-	var lost time.Duration
+	first, lost := len(o.waits), time.Duration(0)
 	for _, e := range w.events {
 		if e.at < w.from || e.at > w.to {
 			continue
@@ -125,7 +128,14 @@ func (o *observed) addWindow(w window) {
 			o.leave(r, e)
 		}
 	}
-	o.watched += max(w.to-w.from-lost, 0)
+	// A busy window ends early, so its waits count for as many as the program would have had in a whole one.
+	const slowest = 50 // hits are not timed well enough to show that they slowed it more
+	if length := max(w.to-w.from-lost, (w.to-w.from)/slowest); length > 0 {
+		o.watched += longestWindow
+		for _, seen := range o.waits[first:] {
+			seen.Count = max(int64((longestWindow+length/2)/length), 1)
+		}
+	}
 }
 
 // wake begins the wait of a goroutine that is being readied.
