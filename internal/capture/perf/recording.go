@@ -79,16 +79,30 @@ func (o *observed) recording(modules []capture.Module, sampledCPU time.Duration)
 	return &a.Builder
 }
 
-// guessWakers gives a wait whose wake-up came before its window the last one that was seen at the same place.
+// guessWakers deals with the waits whose wake-ups came before their windows, as those of a burst do. They end
+// by a timer if most such wake-ups did, and otherwise like the last wait at the same place.
 func (o *observed) guessWakers() {
-	latest := map[*stack]*wait{}
-	for range 2 {
-		for _, w := range o.waits {
-			if like := latest[w.at]; w.by != nil {
-				latest[w.at] = w
-			} else if like != nil && w.End == recording.Woken {
-				w.End, w.by, w.Position = like.End, like.by, like.Position
-			}
+	latest, unexplained := map[*stack]*wait{}, map[*stack]int64{}
+	for _, w := range o.waits {
+		if w.End == recording.Woken && w.by == nil {
+			unexplained[w.at] += w.Count
+		} else if w.End == recording.Woken {
+			unexplained[w.at] -= w.Count
+		}
+		if w.by != nil && latest[w.at] == nil {
+			latest[w.at] = w
+		}
+	}
+	byTimer := o.unseenWakes[recording.Timer] > o.unseenWakes[recording.Woken]
+	for _, w := range o.waits {
+		switch like := latest[w.at]; {
+		case w.by != nil:
+			latest[w.at] = w
+		case w.End != recording.Woken:
+		case byTimer && unexplained[w.at] > 0 && (w.at.Op == goruntime.Select || w.at.Op == goruntime.Receive):
+			w.End = recording.Timer
+		case like != nil:
+			w.End, w.by, w.Position = like.End, like.by, like.Position
 		}
 	}
 }
@@ -100,6 +114,11 @@ func (a *assembler) findCreators(o *observed) {
 			if w.born != nil && s != nil && s.entry != "" {
 				seen.add(s.entry, w.born, 1)
 			}
+		}
+	}
+	for _, w := range o.waits {
+		if goruntime.IsDeadline(w.at.entry) && seen[w.at.entry] == nil {
+			seen.add(w.at.entry, &stack{Class: goruntime.Class{Pool: goruntime.Timers}}, 1)
 		}
 	}
 	for entry := range seen {

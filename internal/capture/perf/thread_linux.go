@@ -66,6 +66,7 @@ var errLockedMemory = errors.New("its threads need more locked memory than is al
 // setBreakpoints leaves them off. They are the CPU's debug registers, and change nothing in the process.
 func (t *thread) setBreakpoints(addresses []uint64) error {
 	const execute = 4
+	t.dropBreakpoints()
 	for i, address := range addresses {
 		attr, leader := unix.PerfEventAttr{Type: unix.PERF_TYPE_BREAKPOINT, Bp_type: execute, Ext1: address, Ext2: 8, Sample: 1, Bits: unix.PerfBitDisabled}, -1
 		if i == 0 {
@@ -90,7 +91,7 @@ func (t *thread) dropBreakpoints() {
 	for _, point := range t.points {
 		unix.Close(point)
 	}
-	t.points = nil
+	t.points, t.credit = nil, [breakpoints]int{}
 }
 
 // refresh turns a breakpoint on for so many hits. The kernel holds to that even if schedtax is stopped.

@@ -164,9 +164,6 @@ func (w *watcher) followThreads() {
 		t, err := openThread(id, pages, w.withKernel)
 		if err == nil {
 			w.threads[id] = t
-			if err := t.setBreakpoints(w.addresses); err != nil && !errors.Is(err, unix.ESRCH) {
-				w.noBreakpoints = err
-			}
 		} else if !errors.Is(err, unix.ESRCH) {
 			w.unwatched = err
 		}
@@ -177,6 +174,12 @@ func (w *watcher) followThreads() {
 func (w *watcher) watchWindow() {
 	threads := slices.SortedFunc(maps.Values(w.threads), func(a, b *thread) int { return cmp.Compare(a.lastSample, b.lastSample) })
 	for _, t := range threads {
+		// On some kernels, a breakpoint that has used up its hits never reports again.
+		if slices.Min(t.credit[:]) <= 0 {
+			if err := t.setBreakpoints(w.addresses); err != nil && !errors.Is(err, unix.ESRCH) {
+				w.noBreakpoints = err
+			}
+		}
 		for k := left; k < breakpoints; k++ {
 			t.refresh(k, 2*windowHits)
 		}
@@ -216,7 +219,7 @@ func (w *watcher) drain() {
 				}
 				w.open.events = append(w.open.events, e)
 			case unix.PERF_RECORD_LOST:
-				t.credit = [breakpoints]int{} // it is unknown now, and too much is safer than none
+				t.credit = [breakpoints]int{} // it is unknown now, so the breakpoints are set anew
 			}
 		})
 	}

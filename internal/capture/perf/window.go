@@ -55,6 +55,8 @@ type observed struct {
 	// lives holds the starts whose goroutines then ended without a wait, and grown the goroutines whose stacks had just grown.
 	lives []*wait
 	grown []*stack
+	// unseenWakes counts, by how their waits ended, the goroutines that were woken on a channel and did not run within the window.
+	unseenWakes [recording.Polled]int64
 	// watched is the time that the waits' counts stand for.
 	watched time.Duration
 }
@@ -131,9 +133,15 @@ func (o *observed) addWindow(w window) {
 	// A busy window ends early, so its waits count for as many as the program would have had in a whole one.
 	const slowest = 50 // hits are not timed well enough to show that they slowed it more
 	if length := max(w.to-w.from-lost, (w.to-w.from)/slowest); length > 0 {
+		count := max(int64((longestWindow+length/2)/length), 1)
 		o.watched += longestWindow
 		for _, seen := range o.waits[first:] {
-			seen.Count = max(int64((longestWindow+length/2)/length), 1)
+			seen.Count = count
+		}
+		for _, wake := range woken {
+			if wake.End == recording.Woken && wake.by.Op.IsChannel() || wake.End == recording.Timer && wake.by.Stack.Has("time.sendTime") {
+				o.unseenWakes[wake.End] += count
+			}
 		}
 	}
 }
