@@ -48,8 +48,14 @@ func (e *editor) replaceSpan(from, to token.Pos, format string, args ...any) {
 	e.edits = append(e.edits, edit{file: f, start: start, end: start + int(to-from), text: fmt.Sprintf(format, args...)})
 }
 
+// replace keeps the comment that ends a line on that line, when the line comes to open a block.
 func (e *editor) replace(n ast.Node, format string, args ...any) {
-	e.replaceSpan(n.Pos(), n.End(), format, args...)
+	text, end := fmt.Sprintf(format, args...), n.End()
+	if first, rest, _ := strings.Cut(text, "\n"); strings.HasSuffix(first, "{") && rest != "" {
+		end = e.lineEnd(n)
+		text = first + e.span(n.End(), end) + "\n" + rest
+	}
+	e.replaceSpan(n.Pos(), end, "%s", text)
 }
 
 func (e *editor) insert(at token.Pos, format string, args ...any) {

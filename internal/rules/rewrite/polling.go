@@ -14,6 +14,10 @@ var pollLess = rewrite{
 	summary: "poll a tenth as often",
 	caution: "what the loop waits for is noticed up to ten times later",
 	at: func(e *editor, c inspector.Cursor) bool {
+		// If each tick may have work to do, fewer would only get less done.
+		if e.finding.Uncertain != "" {
+			return false
+		}
 		candidates := []ast.Node{c.Node()}
 		_, clauses := selectAt(c)
 		for _, clause := range clauses {

@@ -17,66 +17,66 @@ const errgroup = "golang.org/x/sync/errgroup"
 
 var inline = rewrite{
 	summary: "run the goroutine's work inline",
-	caution: "the work no longer runs beside its caller, so it must not block for long",
+	caution: "the work no longer runs beside its caller, so it must neither block for long nor wait for that caller",
 	at: func(e *editor, c inspector.Cursor) bool {
-		switch stmt := c.Node().(type) {
-		case *ast.GoStmt:
-			// If the goroutines are a library's, this one only starts the library.
-			return inList(c) && !e.startedElsewhere(stmt) && e.inlineGo(c, stmt.Call)
-		case *ast.ExprStmt:
-			call, ok := stmt.X.(*ast.CallExpr)
-			return ok && inList(c) && e.inlineTask(c, call)
+		if stmt, ok := c.Node().(*ast.GoStmt); ok && inList(c) && !e.startedElsewhere(stmt) {
+			if !e.inlineLiteral(c, stmt.Call.Fun, stmt.Call.Args) {
+				e.replaceSpan(stmt.Pos(), stmt.Call.Pos(), "")
+			}
+			return true
 		}
-		return false
+		call, ok := c.Node().(*ast.CallExpr)
+		return ok && len(call.Args) == 1 && e.inlineTask(c, call)
 	},
 }
 
-// startedElsewhere reports whether the finding is about other goroutines than those of stmt.
+// startedElsewhere reports whether the finding is about other goroutines than those of stmt, which may only start a library.
 func (e *editor) startedElsewhere(stmt *ast.GoStmt) bool {
 	endless := contains(stmt, func(loop *ast.ForStmt) bool { return loop.Cond == nil })
 	return endless || e.finding.Owner != report.OwnerModule && e.finding.Rule != "stack-growth"
 }
 
-func (e *editor) inlineGo(stmt inspector.Cursor, call *ast.CallExpr) bool {
-	if lit, ok := call.Fun.(*ast.FuncLit); ok {
-		e.makeRoomForResult(stmt, lit)
-		var dropped []ast.Node
-		for _, s := range lit.Body.List {
-			if done := e.call(s, "(*sync.WaitGroup).Done"); done != nil && e.dropWaitGroup(receiver(done), done) {
-				dropped = append(dropped, s)
-			}
-		}
-		if e.splice(stmt, lit, call.Args, dropped) {
-			return true
-		}
-		for _, s := range dropped {
-			e.remove(s)
+// inlineLiteral reports whether it replaced stmt. If not, the caller must still make it call the function.
+func (e *editor) inlineLiteral(stmt inspector.Cursor, function ast.Expr, args []ast.Expr) bool {
+	lit, ok := function.(*ast.FuncLit)
+	if !ok {
+		return false
+	}
+	e.makeRoomForResult(stmt, lit)
+	var dropped []ast.Node
+	for _, s := range lit.Body.List {
+		if done := e.call(s, "(*sync.WaitGroup).Done"); done != nil && e.dropWaitGroup(receiver(done), done) {
+			dropped = append(dropped, s)
 		}
 	}
-	e.replaceSpan(stmt.Node().Pos(), call.Pos(), "")
-	return true
+	if e.splice(stmt, lit, args, dropped) {
+		return true
+	}
+	for _, s := range dropped {
+		e.remove(s)
+	}
+	return false
 }
 
 // inlineTask is for a function that is handed to a WaitGroup, an errgroup or a pool.
-func (e *editor) inlineTask(stmt inspector.Cursor, call *ast.CallExpr) bool {
-	name := e.callee(call)
-	if len(call.Args) != 1 || !strings.HasSuffix(name, ").Go") && !strings.HasSuffix(name, ").Submit") {
+func (e *editor) inlineTask(c inspector.Cursor, call *ast.CallExpr) bool {
+	name, task, stmt := e.callee(call), call.Args[0], c.Parent()
+	// The check of a pool's error goes with the call: "if err := p.Submit(f); err != nil", or "must(p.Submit(f))".
+	if guard, ok := stmt.Parent().Node().(*ast.IfStmt); strings.HasSuffix(name, ").Submit") && (ok && guard.Else == nil && strings.HasSuffix(e.text(guard.Cond), "!= nil") || c.ParentEdgeKind() == edge.CallExpr_Args) {
+		stmt = stmt.Parent()
+	}
+	if !strings.HasSuffix(name, ").Go") && !strings.HasSuffix(name, ").Submit") || !inList(stmt) || !is[*ast.ExprStmt](stmt.Node()) && !is[*ast.IfStmt](stmt.Node()) {
 		return false
 	}
-	task := call.Args[0]
-	signature, ok := e.info.TypeOf(task).Underlying().(*types.Signature)
-	switch {
-	case name == "(*"+errgroup+".Group).Go":
+	if name == "(*"+errgroup+".Group).Go" {
 		e.inlineErrgroup(stmt, call)
-	case !ok || signature.Params().Len()+signature.Results().Len() > 0:
+		return true
+	} else if e.info.TypeOf(task).Underlying().String() != "func()" {
 		return false
-	default:
-		if name == "(*sync.WaitGroup).Go" {
-			e.dropWaitGroup(receiver(call), call)
-		}
-		if lit, ok := task.(*ast.FuncLit); !ok || !e.splice(stmt, lit, nil, nil) {
-			e.replace(call, "%s()", e.text(task))
-		}
+	}
+	if e.dropWaitGroup(receiver(call), call); !e.inlineLiteral(stmt, task, nil) {
+		e.replaceSpan(stmt.Node().Pos(), task.Pos(), "")
+		e.replaceSpan(task.End(), stmt.Node().End(), "()")
 	}
 	return true
 }
@@ -179,7 +179,7 @@ func (e *editor) groupCalls(group ast.Expr, given *ast.CallExpr, methods ...stri
 	return nil, nil, false
 }
 
-// dropWaitGroup deletes a local WaitGroup that serves only the given call of Go or Done.
+// dropWaitGroup deletes a local WaitGroup or pool that serves only the given call of Go or Done.
 func (e *editor) dropWaitGroup(group ast.Expr, given *ast.CallExpr) bool {
 	decl, calls, ok := e.groupCalls(group, given, "Add", "Wait")
 	if !ok || slices.ContainsFunc(calls, func(call inspector.Cursor) bool { return !inList(call.Parent()) }) {
