@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -43,7 +42,8 @@ var chattyChannel = Rule{
 		size := units.Count(int64(f.BatchSize))
 		f.Remedy = "if the two sides need not overlap, call the function directly; else send about " + size +
 			" items at a time in a slice, flushing it before the sender waits for anything, or use github.com/schedtax/schedtax/queue"
-		f.forCaller = fmt.Sprintf("call %s less often, with about %s items in each call or each item that you pass to it", s.callee(cause, at), size)
+		s.adviseCaller(f, at, "hands work to another goroutine", "if items can wait for one another, gather about "+size+" into each call, message or entry",
+			"look for an option that batches, or send it fewer, larger requests")
 		if strings.HasPrefix(at.Origin.Func, "io.(*pipe)") || strings.HasPrefix(at.Origin.Func, "net.(*pipe)") {
 			f.Remedy, f.forCaller = "wrap the pipe's writer in a bufio.Writer, flushed before it waits or closes, and its reader in a bufio.Reader, so that about "+size+" writes cross at once", ""
 		}
@@ -57,6 +57,9 @@ var chattyChannel = Rule{
 			return f
 		}
 		f.plan.RemovePerItem(entries.Except(goruntime.TimerArm, goruntime.TimerStop, goruntime.TimerFire))
+		if f.forCaller != "" {
+			s.planFewerCalls(f, at, entries.Share())
+		}
 		return f
 	},
 }

@@ -71,7 +71,7 @@ func (s *Subject) pullLevers(cause *attribute.Cause) (found []*Finding) {
 			watched = len(entries) > 0
 		case l.PerCall:
 			callee := s.work(func(c *attribute.Charge) bool { return c.User == entries[0].User })
-			f.plan.RemovePerItem(cause.Entries).Remove(saving.Most.Times(0.8), callee).Remove(saving.Some, s.Charges.In(report.GC))
+			f.plan.RemovePerItem(cause.Entries).RemoveUpTo(1.5*cause.Share(), saving.Most.Times(0.8), callee).RemoveUpTo(cause.Share(), saving.Some, s.Charges.In(report.GC))
 		case l.Unshares:
 			entries = entries.Only(goruntime.Lock)
 			s.planUnsharing(f, entries)
@@ -82,7 +82,7 @@ func (s *Subject) pullLevers(cause *attribute.Cause) (found []*Finding) {
 			}
 			f.plan.RemoveCacheMisses(entries)
 		}
-		if len(entries) == 0 || f.plan.Estimate(nil).Share < min(cause.Share()/5, smallestLead) {
+		if entries.Share() < smallestCause || f.plan.Estimate(nil).Share < min(cause.Share()/5, smallestLead) {
 			continue
 		}
 		at := lead(entries, goruntime.Go, goruntime.Send, goruntime.Select)

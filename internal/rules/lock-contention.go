@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -30,7 +29,8 @@ var lockContention = Rule{
 			f.measured("%s", s.seen(parks.Count, "goroutines parked on the lock"))
 		}
 		f.Remedy = "share less: give each goroutine or shard its own copy and merge them later, use an atomic for a counter, or take the lock once for many items"
-		f.forCaller = fmt.Sprintf("%s takes a lock on every call: if the callers need not share one instance, give each goroutine or shard its own; else call it less often, with more in each call", s.callee(cause, at))
+		s.adviseCaller(f, at, "takes a lock", "if the callers need not share one instance, give each goroutine or shard its own; else call it less often, with more in each call",
+			"spread the load over several instances or connections, or look for an option that shards it")
 		f.WontHelp = []string{"more goroutines or more Ps: they queue for the same lock"}
 		s.doubtForNetwork(f, at)
 		s.planUnsharing(f, cause.Entries)
@@ -45,8 +45,9 @@ func (s *Subject) planUnsharing(f *Finding, entries attribute.Entries) {
 		return slices.ContainsFunc(c.Stack, func(frame callstack.Frame) bool { return entries.InFunction(frame.Func) })
 	}).Without(goruntime.InKernel)
 	fastPath := holding.With(goruntime.Uncontended)
-	f.plan.Remove(saving.NearlyAll, entries.Charges()).Remove(saving.Most, fastPath).
-		RemoveUpTo(saving.GuardedLines*fastPath.Share(), saving.Most, holding.Without(goruntime.Uncontended))
+	moving := min(fastPath.Share(), 3*entries.Share()) // a lock that is seldom contended stays in one core's cache
+	f.plan.Remove(saving.NearlyAll, entries.Charges()).RemoveUpTo(moving, saving.Most, fastPath).
+		RemoveUpTo(saving.GuardedLines*moving, saving.Most, holding.Without(goruntime.Uncontended))
 	if fastPath.Share() > entries.Share()/10 { // the lock is taken so often that the work between suffers
 		f.plan.RemoveCacheMisses(entries)
 	}

@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"slices"
+
 	"github.com/schedtax/schedtax/internal/attribute"
 	"github.com/schedtax/schedtax/internal/goruntime"
 	"github.com/schedtax/schedtax/internal/read/exectrace"
@@ -12,7 +14,8 @@ var lockedThread = Rule{
 	Name: "locked-thread", Summary: "hand-offs to a goroutine locked to its thread",
 	Judge: func(s *Subject, cause *attribute.Cause) *Finding {
 		handingOver := func(c *attribute.Charge) bool { return c.Pool == goruntime.LockedThreads }
-		if cause.Charges().Where(handingOver).Share() < max(cause.Share()/10, smallestCause) {
+		pinned := func(c *attribute.Cause) bool { return c.Flows(func(*attribute.Flow) bool { return true }).Pinned > 0 }
+		if cause.Charges().Where(handingOver).Share() < max(cause.Share()/10, smallestCause) || !pinned(cause) && slices.ContainsFunc(s.Causes, pinned) {
 			return nil
 		}
 		// Every wait of a locked goroutine pays, whatever it waits for.
@@ -39,6 +42,12 @@ var lockedThread = Rule{
 		}
 		// The hand-offs themselves stay if only the lock goes.
 		switching := entries.Charges().Where(func(c *attribute.Charge) bool { return handingOver(c) || c.WakesThread() })
+		// A goroutine that is not locked pays for handing its P to one that is.
+		for _, other := range s.Causes {
+			if other != cause && !pinned(other) {
+				switching = append(switching, other.Charges().Where(handingOver)...)
+			}
+		}
 		f.plan.Remove(saving.NearlyAll, switching).Remove(saving.Most, s.own(entries).Charges()).Remove(saving.Most, s.monitor()).RemoveCacheMisses(entries)
 		return f
 	},

@@ -164,6 +164,10 @@ var cases = []struct {
 	}, "stop-the-world:70"},
 	{"the collector's own stops", func(s *scene) { s.CPU(40, ".stopTheWorldWithSema .gcStart .mallocgc main.admit:70").CPU(60, work) }, ""},
 	{"a contended lock", func(s *scene) { s.CPU(40, "sync.(*Mutex).lockSlow sync.(*Mutex).Lock main.add:60").CPU(60, work) }, "lock-contention:60"},
+	{"a logger whose mutex is nearly always free", func(s *scene) {
+		const logs = " sync.(*Mutex).Lock log.(*Logger).output:5 main.add:60"
+		s.CPU(1, "sync.(*Mutex).lockSlow"+logs).CPU(10, logs).CPU(30, "log.(*Logger).output:6 main.add:60").CPU(59, work)
+	}, ""},
 	{"an uncontended lock", func(s *scene) { s.CPU(40, "sync.(*Mutex).Lock main.add:60").CPU(60, work) }, ""},
 	{"a herd", func(s *scene) { wakeAll(s, "sync.(*Cond).Broadcast", fine) }, "thundering-herd:10"},
 	{"a broadcast that all have work for", func(s *scene) { wakeAll(s, "sync.(*Cond).Broadcast", coarse) }, ""},
@@ -276,6 +280,16 @@ func TestAdviceFitsTheOwner(t *testing.T) {
 	}
 }
 
+func TestALineThatOnlyStartsALibraryIsNotToldToCallItLessOften(t *testing.T) {
+	f := diagnose(func(s *scene) {
+		s.Saw(events{Kind: exectrace.Created, By: "example.com/broker/v2.Start:2 main.main:30", Entry: "example.com/broker/v2.(*Server).loop", Stats: stats{Count: 1}})
+		s.CPU(40, "time.AfterFunc example.com/broker/v2.(*Server).loop:7").CPU(60, work)
+	})[0]
+	if f.Site.User.Line != 30 || !strings.HasPrefix(f.Remedy, "broker.Server.loop sets a timer for each request or item") {
+		t.Errorf("got line %d and %q", f.Site.User.Line, f.Remedy)
+	}
+}
+
 func TestAdviceFitsTheEvidence(t *testing.T) {
 	selecting := diagnose(func(s *scene) {
 		const send, receive = ".selectgo main.produce:10", ".selectgo main.consume:20"
@@ -286,7 +300,7 @@ func TestAdviceFitsTheEvidence(t *testing.T) {
 		t.Errorf("when the select is the cost, got %q", selecting.WontHelp)
 	}
 	blocking := diagnose(func(s *scene) { handOff(s, fine).CPU(50, work) })[0]
-	if len(blocking.WontHelp) != 0 || blocking.BatchSize != 100 {
+	if len(blocking.WontHelp) != 0 || blocking.BatchSize != 200 {
 		t.Errorf("when blocking is the cost, got %q and a batch of %d", blocking.WontHelp, blocking.BatchSize)
 	}
 }

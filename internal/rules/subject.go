@@ -3,7 +3,6 @@ package rules
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -100,23 +99,6 @@ func lead(entries attribute.Entries, prefer ...goruntime.Op) *attribute.Entry {
 	return slices.MinFunc(entries, func(a, b *attribute.Entry) int {
 		return cmp.Or(slices.Compare(flaws(a), flaws(b)), strings.Compare(a.User.File, b.User.File), a.User.Line-b.User.Line, cmp.Compare(shares[b], shares[a]))
 	})
-}
-
-// callee names the library function that the user's line calls, such as "badger.(*DB).Update".
-func (s *Subject) callee(cause *attribute.Cause, e *attribute.Entry) string {
-	for _, other := range cause.Entries {
-		if i := slices.Index(other.Stack, e.User); i > 0 {
-			name := other.Stack[i-1]
-			pkg := name.Package()
-			if base := path.Base(pkg); len(base) > 1 && base[0] == 'v' && strings.Trim(base[1:], "0123456789") == "" {
-				pkg = path.Dir(pkg)
-			}
-			if rest, ok := strings.CutPrefix(name.Func, name.Package()); ok {
-				return path.Base(pkg) + strings.NewReplacer("(*", "", ")", "", "[...]", "").Replace(rest)
-			}
-		}
-	}
-	return "the library"
 }
 
 // isTick reports whether a timer ended a wait, itself or through a deadline.

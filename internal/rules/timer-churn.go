@@ -30,7 +30,7 @@ var timerChurn = Rule{
 		}
 		waits := cause.Only(goruntime.Select, goruntime.Receive).Charges()
 		onTimer, selecting := waits.With(goruntime.OnTimer), waits.Without(goruntime.OnTimer).Where(func(c *attribute.Charge) bool { return !c.Blocks() })
-		f.forCaller = s.callee(cause, at) + " sets a timer on every call: make one call for many items, or turn its timeout off if you have another"
+		s.adviseCaller(f, at, "sets a timer", "make one call for many items, or turn its timeout off if you have another", "if you have another limit on time, turn this timeout off")
 		switch {
 		case strings.HasPrefix(at.Via, "internal/poll.") || at.Origin.Package() == "net":
 			f.Remedy, f.forCaller = "move the deadline only when a good part of it has passed, not before every read or write", ""

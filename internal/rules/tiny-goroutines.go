@@ -36,12 +36,14 @@ var tinyGoroutines = Rule{
 		if ratio(j.waits, j.created) > 0.25 || s.Watched == 0 {
 			f.Remedy = "if no goroutine waits for something that its starter or a sibling does later, " + f.Remedy
 		}
+		f.plan.RemovePerItem(s.own(cause.Entries))
 		f.WontHelp = []string{"a goroutine pool: it still pays a hand-off for every task"}
 		if !runnerPackage.MatchString(at.Origin.Package()) {
-			f.forCaller = fmt.Sprintf("%s starts a goroutine for each call: call it less often, with more in each call, or do without the option or wrapper that needs one", s.callee(cause, at))
+			s.adviseCaller(f, at, "starts a goroutine", fmt.Sprintf("if items can wait for one another, gather about %s into each call or message; or do without the option or wrapper that needs it", units.Count(int64(f.BatchSize))),
+				"look for an option that reuses goroutines, or do without the option or wrapper that needs them")
 			s.doubtForNetwork(f, at)
+			s.planFewerCalls(f, at, cause.Share())
 		}
-		f.plan.RemovePerItem(s.own(cause.Entries))
 		return f
 	},
 }

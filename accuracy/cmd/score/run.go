@@ -53,7 +53,7 @@ func run(ctx context.Context, o options) error {
 
 func selectCases(o options) ([]cases.Case, error) {
 	var all []cases.Case
-	for _, folder := range []string{"programs", "releases"} {
+	for _, folder := range []string{"real", "programs", "releases"} {
 		loaded, err := cases.Load(folder)
 		if err != nil {
 			return nil, fmt.Errorf("reading the benchmark (run this in the accuracy folder): %w", err)

@@ -17,7 +17,8 @@ const (
 	secondMark = "// CULPRIT 2"
 )
 
-// A Case is one program, and one entry of a cases.json.
+// A Case is one program, and one entry of a cases.json. A name that ends in
+// "-light" stands for the program of the shorter name, run with that flag.
 type Case struct {
 	Name       string   `json:"name"`
 	Batch      string   `json:"batch"`
@@ -51,6 +52,14 @@ type Fault struct {
 // Healthy reports whether the program should draw no finding.
 func (c Case) Healthy() bool { return len(c.Rules) == 0 }
 
+// Args returns the program's own arguments.
+func (c Case) Args() []string {
+	if strings.HasSuffix(c.Name, "-light") {
+		return []string{"-light"}
+	}
+	return nil
+}
+
 // Load reads a folder's cases.json, and the marks in each program's source.
 func Load(folder string) ([]Case, error) {
 	path := filepath.Join(folder, listFile)
@@ -65,7 +74,7 @@ func Load(folder string) ([]Case, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	for i := range all {
-		all[i].Dir = filepath.Join(folder, all[i].Name)
+		all[i].Dir = filepath.Join(folder, strings.TrimSuffix(all[i].Name, "-light"))
 		if err := all[i].readFaults(); err != nil {
 			return nil, err
 		}
@@ -84,7 +93,7 @@ func (c *Case) readFaults() error {
 		c.Faults = append(c.Faults, Fault{c.Second.Rules, markedLines(source, secondMark)})
 	}
 	for i, fault := range c.Faults {
-		if len(fault.Lines) == 0 {
+		if len(fault.Lines) == 0 && !slices.Contains(fault.Rules, "excess-procs") {
 			return fmt.Errorf("%s: no line ends in %q", path, []string{firstMark, secondMark}[i])
 		}
 	}

@@ -28,7 +28,7 @@ func (r Runner) Measure(ctx context.Context, c cases.Case, pairs int) (cases.Cas
 		fixes = append(fixes, []string{binary, "-fixed-second"})
 	}
 	cpuSeconds, savings, err := interleave(pairs, []string{binary}, fixes, func(command []string) (outcome, error) {
-		return run(ctx, c.Dir, command...)
+		return run(ctx, c.Dir, append(command, c.Args()...)...)
 	})
 	if err != nil {
 		return c, err

@@ -38,7 +38,7 @@ func (r Runner) Build(ctx context.Context, dir, name string, flags ...string) (s
 
 // Diagnose runs the program under schedtax, and keeps the capture.
 func (r Runner) Diagnose(ctx context.Context, c cases.Case) (grade.Report, error) {
-	return r.report(ctx, c, "run", "--save", r.capture(c), ".")
+	return r.report(ctx, c, "run", append([]string{"--save", r.capture(c), ".", "--"}, c.Args()...)...)
 }
 
 // Regrade has schedtax report again on the capture that Diagnose kept.

@@ -1,0 +1,53 @@
+package rules
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/schedtax/schedtax/internal/attribute"
+	"github.com/schedtax/schedtax/internal/callstack"
+	"github.com/schedtax/schedtax/internal/rules/saving"
+)
+
+// adviseCaller says what to do if the operation is inside a library. A line that calls the library
+// for each item can call it less often. One that only started a server or a worker cannot.
+func (s *Subject) adviseCaller(f *Finding, at *attribute.Entry, does, perCall, option string) {
+	if callee, ok := s.callee(at); ok {
+		f.forCaller = shortName(callee) + " " + does + " on every call: " + perCall
+	} else {
+		f.forCaller = shortName(at.Origin) + " " + does + " for each request or item, and this line only sets that going: " + option
+	}
+}
+
+// planFewerCalls counts the part of a library's own work that goes with each call, not with each item.
+func (s *Subject) planFewerCalls(f *Finding, at *attribute.Entry, tax float64) {
+	if _, ok := s.callee(at); ok {
+		library := s.work(func(c *attribute.Charge) bool { return c.User == at.User && c.At() != c.User })
+		f.plan.RemoveUpTo(tax, saving.Some, library)
+	}
+}
+
+// callee returns the library function that an entry's line calls, if it does so over and over.
+func (s *Subject) callee(e *attribute.Entry) (frame callstack.Frame, ok bool) {
+	var share float64
+	for _, c := range s.Charges {
+		if i := slices.Index(c.Stack, e.User); i > 0 && c.User == e.User && c.At() != e.User {
+			frame, share = c.Stack[i-1], share+c.Share
+		}
+	}
+	if i := slices.Index(e.Stack, e.User); i > 0 {
+		frame = e.Stack[i-1]
+	}
+	return frame, !frame.IsZero() && !e.Origin.IsZero() && (!e.Remote || share >= e.Charges.Share()/10)
+}
+
+// clutter matches the parts of a function's name that the reader does not write.
+var clutter = regexp.MustCompile(`\(\*|\)|\[\.\.\.\]|(\.func|\.gowrap|\.)\d+`)
+
+// shortName returns a name such as "badger.DB.Update".
+func shortName(f callstack.Frame) string {
+	name := path.Base(majorVersion.ReplaceAllString(f.Func, "."))
+	return strings.ReplaceAll(clutter.ReplaceAllString(name, ""), "%2e", ".")
+}
