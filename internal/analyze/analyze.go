@@ -44,6 +44,7 @@ func Analyze(ctx context.Context, c *capture.Capture, options Options) (*report.
 	a := diagnose(ev, places{owners, finder})
 	a.Warnings = append([]string{}, slices.Concat(c.Warnings, ev.Warnings, a.Warnings)...)
 	a.SchedTrace = ev.Logs
+	a.addLatency()
 	a.addStacks()
 	a.addWakes()
 	a.Scheduler = story.Tell(a.traced(), a.places.location)

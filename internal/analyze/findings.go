@@ -82,13 +82,17 @@ func (a *analysis) acceptance(cause *rules.Finding) (reason string, ok bool) {
 	for _, other := range cause.Others {
 		lines = append(lines, other.Frame)
 	}
+	return a.accepts(cause.Rule, lines)
+}
+
+func (a *analysis) accepts(rule string, lines []callstack.Frame) (reason string, ok bool) {
 	for _, line := range lines {
-		if reason, ok := source.Accepts(a.places.text(line), cause.Rule); ok {
+		if reason, ok := source.Accepts(a.places.text(line), rule); ok {
 			return reason, true
 		}
 		// A comment at the end of the line above belongs to that line.
 		if above, _ := a.places.finder.Line(line, line.Line-1); strings.HasPrefix(strings.TrimSpace(above), "//") {
-			if reason, ok := source.Accepts(above, cause.Rule); ok {
+			if reason, ok := source.Accepts(above, rule); ok {
 				return reason, true
 			}
 		}

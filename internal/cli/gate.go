@@ -1,12 +1,15 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"math"
 	"strconv"
 	"strings"
+	"time"
 
+	"github.com/schedtax/schedtax/internal/report"
 	"github.com/schedtax/schedtax/internal/terminal"
 )
 
@@ -44,5 +47,34 @@ func (g *gate) check(policy func(limit float64) (passed bool, why string), log i
 		return flaggedErrorf("--fail-over %s %s", g, terminal.Safe(why))
 	}
 	_, err := fmt.Fprintf(log, "schedtax: --fail-over %s passed: %s\n", g, why)
+	return err
+}
+
+// A delayGate is the --fail-delay flag. It does nothing unless it was given.
+type delayGate struct {
+	limit time.Duration
+	text  string
+}
+
+func (g *delayGate) Set(text string) (err error) {
+	if g.limit, err = time.ParseDuration(text); err != nil || g.limit < 0 {
+		return errors.New("give a length of time with its unit, such as 20ms")
+	}
+	g.text = text
+	return nil
+}
+
+func (g *delayGate) String() string { return g.text }
+func (g *delayGate) Type() string   { return "duration" }
+
+func (g *delayGate) check(r *report.Report, log io.Writer) error {
+	if g.text == "" {
+		return nil
+	}
+	passed, why := r.Latency.Gate(g.limit)
+	if !passed {
+		return flaggedErrorf("--fail-delay %s %s", g, terminal.Safe(why))
+	}
+	_, err := fmt.Fprintf(log, "schedtax: --fail-delay %s passed: %s\n", g, why)
 	return err
 }

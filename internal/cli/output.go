@@ -53,6 +53,7 @@ type outputs struct {
 	paths      []*string // one for each format
 	sourceDirs []string
 	gate       *gate
+	delayGate  delayGate
 	// try is the try command that repeats this run, if there is one.
 	try string
 }
@@ -60,6 +61,7 @@ type outputs struct {
 func addOutputFlags(cmd *cobra.Command) *outputs {
 	o := &outputs{cmd: cmd, gate: newGate()}
 	cmd.Flags().Var(o.gate, "fail-over", "exit with code 3 if a finding would save more than `PERCENT` of CPU, or the evidence is thin")
+	cmd.Flags().Var(&o.delayGate, "fail-delay", "exit with code 3 if a finding holds a request up for longer than `DURATION`, or too little was watched")
 	for _, f := range formats {
 		o.paths = append(o.paths, cmd.Flags().String(f.flag, "", f.usage))
 	}
@@ -132,7 +134,7 @@ func (o *outputs) deliver(ctx context.Context, c *capture.Capture, screen io.Wri
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}
-	return o.gate.check(r.Gate, o.cmd.ErrOrStderr())
+	return errors.Join(o.gate.check(r.Gate, o.cmd.ErrOrStderr()), o.delayGate.check(r, o.cmd.ErrOrStderr()))
 }
 
 // traceProgress draws a bar, once reading has taken long enough to need one.

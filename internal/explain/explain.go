@@ -16,6 +16,7 @@ import (
 	"strings"
 	"text/template"
 
+	"github.com/schedtax/schedtax/internal/delay"
 	"github.com/schedtax/schedtax/internal/rules"
 )
 
@@ -33,6 +34,11 @@ type Rule struct {
 func Rules() (list []Rule) {
 	for _, rule := range rules.All() {
 		list = append(list, Rule{rule.Name, rule.Summary, rules.Pages})
+	}
+	for _, rule := range delay.Rules() {
+		if !slices.ContainsFunc(list, func(r Rule) bool { return r.Name == rule.Name }) {
+			list = append(list, Rule{rule.Name, rule.Summary, delay.Pages})
+		}
 	}
 	return list
 }
@@ -100,6 +106,9 @@ func (r Rule) Text() (string, error) {
 // code returns the named function of the rule's example file as a code block.
 func (r Rule) code(name string) (string, error) {
 	path := "examples/" + strings.ReplaceAll(r.Name, "-", "_") + ".go"
+	if r.pages == delay.Pages {
+		path = "examples/delay.go"
+	}
 	source, err := files.ReadFile(path)
 	if err != nil {
 		return "", err

@@ -37,7 +37,9 @@ type Report struct {
 	Accepted []Finding `json:"accepted"`
 	// Suspects are patterns in a trace that no CPU evidence puts a price on.
 	Suspects []Finding `json:"suspects"`
-	Warnings []string  `json:"warnings"`
+	// Latency is about time, as all of the above is about CPU.
+	Latency  Latency  `json:"latency"`
+	Warnings []string `json:"warnings"`
 	// Next says how to capture the evidence that is missing.
 	Next []Step `json:"next"`
 
@@ -155,6 +157,8 @@ type Finding struct {
 	Related []Related `json:"related"`
 	// Saving is predicted for Remedy. It is absent with no CPU evidence.
 	Saving *Saving `json:"saving,omitempty"`
+	// Delay is set in a finding about latency, which has no Saving or Cost.
+	Delay *Delay `json:"delay,omitempty"`
 	// Cost is the cause's part of the tax.
 	Cost *Cost `json:"cost,omitempty"`
 	// Measured, Estimated and Notes are sentences of evidence.

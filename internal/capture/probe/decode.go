@@ -36,6 +36,8 @@ const (
 	lifeRecord
 	useRecord
 	pauseRecord
+	holdupRecord
+	freezeRecord
 )
 
 // A Decoder turns the probe's records into a Recording. Its zero value is ready.
@@ -114,6 +116,13 @@ func (d *Decoder) Add(kind byte, record []byte) {
 		d.uses[recording.Use{Outcome: outcome, Site: site(), Born: site(), Channel: site(), From: site(), ItemSize: int32(f.next()), Capacity: int32(min(f.next(), 1<<30))}] += count
 	case pauseRecord:
 		d.Pauses = append(d.Pauses, recording.Pause{Site: site(), Count: 1, Began: f.time(), Ended: f.time(), Collect: f.next() == 1})
+	case holdupRecord:
+		d.Holdups = append(d.Holdups, recording.Holdup{
+			Kind: recording.HoldupKind(f.next()), Count: int64(f.next()), Site: site(), Root: site(), Hops: uint8(f.next()), Goroutine: f.next(), Waker: f.next(),
+			Due: f.time(), Readied: f.time(), Ended: f.time(), By: d.Site(d.stack(f.rest()), 0),
+		})
+	case freezeRecord:
+		d.Freezes = append(d.Freezes, recording.Pause{Count: 1, Began: f.time(), Ended: f.time()})
 	}
 }
 
@@ -125,6 +134,8 @@ func (d *Decoder) addSample(f fields) {
 	} else {
 		s.Object = object
 	}
+	s.Goroutine, s.Root, s.By = f.next(), d.site(f.next()), d.site(f.next())
+	s.Hops, s.Ticks, s.Position = uint8(f.next()), uint16(f.next()), uint32(f.next())
 	// The runtime's unwinder gives an address for each inlined call.
 	var stack callstack.Stack
 	for _, pc := range f.rest() {
@@ -144,14 +155,7 @@ func (d *Decoder) site(number uint64) recording.ID {
 	if id, ok := d.ids[number]; ok || len(words) == 0 {
 		return id
 	}
-	var stack callstack.Stack
-	for _, pc := range words[1:] {
-		for _, c := range d.calls[pc] {
-			if !c.wrapper && c.Func != "runtime.goexit" && !isOwn(c.Func) {
-				stack = append(stack, c.Frame)
-			}
-		}
-	}
+	stack := d.stack(words[1:])
 	d.ids[number] = 0 // ends a loop of sites, should a faulty program write one
 	if behalf := d.site(words[0]); stack == nil {
 		d.ids[number] = behalf
@@ -159,6 +163,17 @@ func (d *Decoder) site(number uint64) recording.ID {
 		d.ids[number] = d.Site(stack, behalf)
 	}
 	return d.ids[number]
+}
+
+func (d *Decoder) stack(returns []uint64) (stack callstack.Stack) {
+	for _, pc := range returns {
+		for _, c := range d.calls[pc] {
+			if !c.wrapper && c.Func != "runtime.goexit" && !isOwn(c.Func) {
+				stack = append(stack, c.Frame)
+			}
+		}
+	}
+	return stack
 }
 
 // isOwn reports whether a frame is only there because the probe looked at the stack.

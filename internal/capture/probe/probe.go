@@ -65,6 +65,9 @@ var edits = []edit{
 	atStart(proc, `ready\(gp `, "schedtaxWake(gp)"),
 	atStart(proc, `execute\(gp `, "schedtaxRun(gp)"),
 	{"runtime/netpoll.go", `toRun\.push\((\w+)\)`, "schedtaxPoll(${1}); ${0}"},
+	{proc, `:= netpoll\(`, ":= schedtaxNetpoll("},
+	{proc, `(?m)^\t\tusleep\(delay\)$`, "schedtaxDoze(delay)"},
+	{"runtime/mgcmark.go", `(?m)^func gcAssistAlloc\(gp \*g\) \{$`, "${0} schedtaxAssist(gp) }; func gcAssistAllocUntimed(gp *g) {"},
 
 	before(proc, `nmp\.spinning = spinning`, "schedtaxWakeThread(nmp)"),
 	atStart(proc, `startlockedm\(gp `, "schedtaxWakeThread(gp.lockedm.ptr())"),

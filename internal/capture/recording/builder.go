@@ -47,6 +47,8 @@ const (
 func (b *Builder) Thin() {
 	thin(&b.Samples, func(s *Sample) { s.CPU *= 2 }, nil)
 	thin(&b.Waits, func(w *Wait) { w.Count *= 2 }, func(w Wait) bool { return w.Late+w.Started-w.Readied >= notable })
+	thin(&b.Holdups, func(h *Holdup) { h.Count *= 2 }, func(h Holdup) bool { return h.Kind != OnOther && h.Ended-h.Due >= 5*notable })
+	thin(&b.Freezes, func(p *Pause) { p.Count *= 2 }, nil)
 	thin(&b.Lives, func(l *Life) { l.Count *= 2 }, nil)
 	thin(&b.Pauses, func(p *Pause) { p.Count *= 2 }, func(p Pause) bool { return p.Ended-p.Began >= notable })
 }

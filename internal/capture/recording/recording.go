@@ -25,6 +25,9 @@ type Recording struct {
 	Lives   []Life
 	Uses    []Use
 	Pauses  []Pause
+	Holdups []Holdup
+	// Freezes are the times when the OS did not run even the runtime's monitor thread.
+	Freezes []Pause
 	// Readings are the CPU time that the OS had counted, a few times a second.
 	Readings []Reading
 	// Watched is the time that Waits, Lives and Uses cover, if that is less than Length.
@@ -62,6 +65,15 @@ type Sample struct {
 	// Object is the address of the lock or Cond that was last operated on. Channel is where the channel was made.
 	Object  uint64
 	Channel ID
+	// Goroutine is zero in the scheduler. Root and Hops are as in a Holdup.
+	Goroutine uint64
+	Root      ID
+	Hops      uint8
+	// Ticks counts the goroutine's samples since it was given work.
+	Ticks uint16
+	// By is the site that started it or woke it as one of many, and Position its place among them.
+	By       ID
+	Position uint32
 }
 
 // A Reason is why a thread is in the scheduler.
@@ -148,6 +160,32 @@ type Pause struct {
 	Began, Ended time.Duration
 	// Collect is set if the garbage collector asked for it.
 	Collect bool
+}
+
+// A HoldupKind is what a goroutine was kept waiting for.
+type HoldupKind uint8
+
+// The kinds of hold-up.
+const (
+	Queued  HoldupKind = iota // a P, or for its timer or socket to be noticed
+	OnLock                    // a mutex
+	OnOther                   // another goroutine
+	OnSlot                    // a goroutine that had just waited in the same place, as happens in a pool
+	Drafted                   // its own share of a collection
+)
+
+// A Holdup is a wait of several milliseconds. They are watched for all the time, not picked at random.
+type Holdup struct {
+	Kind  HoldupKind
+	Count int64
+	// Site is where it waited, and By is the whole stack of its waker.
+	Site, By ID
+	// Root is the wait for a timer or a socket that led to this work, Hops wake-ups ago. It is zero for other work.
+	Root             ID
+	Hops             uint8
+	Goroutine, Waker uint64
+	// Due is when it could have gone on; for a socket, the earliest such time. Readied is when the runtime noticed.
+	Due, Readied, Ended time.Duration
 }
 
 // Stack returns a site's own frames, or nil if there is no such site.

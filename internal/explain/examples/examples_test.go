@@ -31,6 +31,12 @@ var quoted = map[string][]any{
 	"stack-growth":    {walkInFreshGoroutines, walkInWorkers, walkInParallel},
 	"goroutine-leak":  {serveAndLeak, serveAndStop},
 	"excess-procs":    {scoreOnManyPs, scoreOnDefaultPs},
+	"long-runner":     {scoreOnEveryP, scoreLeavingAP},
+	"wake-burst":      {refreshAllAtOnce, refreshAFewAtATime},
+	"slow-holder":     {reloadUnderLock, reloadThenSwap},
+	"gc-pressure":     {sumInFreshBuffers, sumInOneBuffer},
+	"cpu-throttling":  {scoreOnEveryP, scoreLeavingAP},
+	"overload":        {serveAllComers, serveABoundedNumber},
 }
 
 func nameOf(f any) string {
@@ -39,6 +45,8 @@ func nameOf(f any) string {
 
 func TestEveryQuotedFunctionIsRun(t *testing.T) {
 	pages, _ := filepath.Glob("../../rules/*.md")
+	ofDelay, _ := filepath.Glob("../../delay/*.md")
+	pages = append(pages, ofDelay...)
 	if len(pages) != len(quoted) {
 		t.Fatalf("found only the pages %v", pages)
 	}

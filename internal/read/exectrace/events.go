@@ -34,6 +34,9 @@ const (
 	procStop
 	// procsSet tells GOMAXPROCS.
 	procsSet
+	// rangeBegin and rangeEnd bound a stop of the world, or other work of the runtime's that Reason names.
+	rangeBegin
+	rangeEnd
 )
 
 // An event is what the library's getters, which are slow, say of one step of a trace.
@@ -100,6 +103,10 @@ func (r *Reader) convert(raw *trace.Event, e *event) {
 		if m := raw.Metric(); m.Name == "/sched/gomaxprocs:threads" {
 			e.Kind, e.Subject = procsSet, int64(m.Value.Uint64())
 		}
+	case trace.EventRangeBegin:
+		e.Kind, e.Reason, e.At = rangeBegin, raw.Range().Name, r.stack(raw.Stack())
+	case trace.EventRangeEnd:
+		e.Kind, e.Reason = rangeEnd, raw.Range().Name
 	case trace.EventStateTransition:
 		change := raw.StateTransition()
 		if change.Resource.Kind == trace.ResourceGoroutine {

@@ -47,6 +47,8 @@ type goroutine struct {
 	// lastWoke and lastWokeAt tell one broadcast from a series of calls.
 	lastWoke   *Stack
 	lastWokeAt trace.Time
+
+	errand errand
 }
 
 func (t *tracker) goroutineChanged(e *event) {
@@ -56,6 +58,7 @@ func (t *tracker) goroutineChanged(e *event) {
 		g = t.admit(id, from == trace.GoNotExist && to != trace.GoSyscall)
 	}
 	t.timeline.advance(t.now.Sub(t.first), t.summary.GOMAXPROCS)
+	t.delays.changed(e, g, t.actor(e))
 	switch from {
 	case to, trace.GoUndetermined: // restated at a new generation
 		t.restated(g, e.Own, to)
@@ -76,6 +79,14 @@ func (t *tracker) goroutineChanged(e *event) {
 	}
 	g.state, g.enteredAt, g.parkedAt = to, t.now, nil
 	t.timeline.move(g, to, false)
+}
+
+// actor returns the goroutine that started or woke the event's subject, if one did.
+func (t *tracker) actor(e *event) *goroutine {
+	if e.From != trace.GoWaiting && e.From != trace.GoNotExist {
+		return nil
+	}
+	return t.goroutines[e.Actor]
 }
 
 // restated notes what a generation says of a goroutine that has not moved.

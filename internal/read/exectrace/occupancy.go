@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// A timeline's slices start this fine, and double in length to stay within maxSlices.
+	// Slices start this fine, and double in length to stay within maxSlices.
 	finestSlice = 250 * time.Microsecond
 	maxSlices   = 1024
 	// A corrupt timestamp is cut back to this, so that no sum overflows.
@@ -47,10 +47,10 @@ func (s Slice) Join(next Slice) Slice {
 	return s
 }
 
-// A timeline sums the numbers of goroutines over time. A trace tells a
+// A slicer sums the numbers of goroutines over time. A trace tells a
 // goroutine's first state late, up to a generation after it began. So the sums
 // are of the change since the start, and finish adds what was there all along.
-type timeline struct {
+type slicer struct {
 	running, queued, alive gauge
 	// stalled is the time with nothing running or ready that no wake-up has yet ended.
 	stalled time.Duration
@@ -79,7 +79,7 @@ func (g *gauge) takeMean(length time.Duration) (mean float64) {
 }
 
 // advance lets the present numbers hold until elapsed.
-func (l *timeline) advance(elapsed time.Duration, gomaxprocs int) {
+func (l *slicer) advance(elapsed time.Duration, gomaxprocs int) {
 	elapsed = min(elapsed, longestTrace)
 	for elapsed >= l.sliceStart+l.sliceLength {
 		l.hold(l.sliceStart + l.sliceLength)
@@ -90,7 +90,7 @@ func (l *timeline) advance(elapsed time.Duration, gomaxprocs int) {
 	}
 }
 
-func (l *timeline) hold(until time.Duration) {
+func (l *slicer) hold(until time.Duration) {
 	length := until - l.elapsed
 	l.elapsed = until
 	l.running.area += float64(l.running.change) * float64(length)
@@ -102,7 +102,7 @@ func (l *timeline) hold(until time.Duration) {
 	}
 }
 
-func (l *timeline) closeSlice(gomaxprocs int) {
+func (l *slicer) closeSlice(gomaxprocs int) {
 	length := l.elapsed - l.sliceStart
 	l.sliceStart = l.elapsed
 	l.slices = append(l.slices, Slice{length, gomaxprocs, l.running.takeMean(length), l.queued.takeMean(length), l.alive.takeMean(length)})
@@ -115,7 +115,7 @@ func (l *timeline) closeSlice(gomaxprocs int) {
 }
 
 // move counts g in a new state. A first state has held since the trace began.
-func (l *timeline) move(g *goroutine, to trace.GoState, first bool) {
+func (l *slicer) move(g *goroutine, to trace.GoState, first bool) {
 	if g.gauge != nil {
 		g.gauge.change--
 	}
@@ -137,7 +137,7 @@ func (l *timeline) move(g *goroutine, to trace.GoState, first bool) {
 }
 
 // finish fills in the timeline and the time at each number of working Ps.
-func (l *timeline) finish(o *Occupancy, gomaxprocs int) {
+func (l *slicer) finish(o *Occupancy, gomaxprocs int) {
 	if l.elapsed > l.sliceStart {
 		l.closeSlice(gomaxprocs)
 	}

@@ -95,7 +95,8 @@ func (r *Reader) intern(frames callstack.Stack) *Stack {
 	key := frames.Key()
 	stack := r.stacks[key]
 	if stack == nil {
-		stack = &Stack{frames, goruntime.Locate(frames)}
+		stack = &Stack{Frames: frames, Class: goruntime.Locate(frames)}
+		stack.site.Stack = frames
 		r.stacks[key] = stack
 	}
 	return stack

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/schedtax/schedtax/internal/callstack"
+	"github.com/schedtax/schedtax/internal/delay/timeline"
 	"github.com/schedtax/schedtax/internal/goruntime"
 )
 
@@ -19,6 +20,7 @@ type Stack struct {
 	Frames callstack.Stack
 	// Class holds the operation and its caller, as goruntime.Locate finds them.
 	goruntime.Class
+	site timeline.Site
 }
 
 // A Family is the goroutines that one go statement starts. Those that were
@@ -145,6 +147,8 @@ type Summary struct {
 	Occupancy Occupancy
 	// Heads counts all goroutines but the runtime's own.
 	Heads Headcount
+	// Timeline holds the long waits, and what the Ps did meanwhile.
+	Timeline *timeline.Timeline
 	// Cut is why the trace ended early, if it did. The rest is still valid.
 	Cut error
 }

@@ -30,7 +30,8 @@ type tracker struct {
 	// parked and carried are the waits and the stall that the previous trace ended in.
 	parked   map[trace.GoID]*Stack
 	carried  time.Duration
-	timeline timeline
+	timeline slicer
+	delays   delays
 }
 
 // An unplaced edge lacks its wait. The goroutine's next one stands in, as most loop.
@@ -43,7 +44,7 @@ func newTracker(r *Reader) *tracker {
 	return &tracker{
 		reader:     r,
 		summary:    &Summary{Edges: map[Edge]*Stats{}, Families: map[*Family]*Census{}, Partial: map[Edge]Waiting{}},
-		timeline:   timeline{sliceLength: finestSlice},
+		timeline:   slicer{sliceLength: finestSlice},
 		goroutines: map[trace.GoID]*goroutine{},
 		lastOn:     map[trace.ThreadID]trace.GoID{},
 	}
@@ -58,6 +59,7 @@ func (t *tracker) observe(e *event) {
 		t.first = t.now
 		t.resumeSeam()
 	}
+	t.delays.observe(e, t.now.Sub(t.first), t.goroutines)
 	switch e.Kind {
 	case transition:
 		t.goroutineChanged(e)
@@ -143,5 +145,6 @@ func (t *tracker) finish() *Summary {
 	}
 	t.timeline.finish(&t.summary.Occupancy, t.summary.GOMAXPROCS)
 	t.summary.Span = time.Duration(t.now - t.first)
+	t.summary.Timeline = t.delays.finish(t.summary)
 	return t.summary
 }

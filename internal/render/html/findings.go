@@ -57,3 +57,12 @@ func splitBill(lines []report.BillLine) (b bill) {
 	}
 	return b
 }
+
+// delayScale is never so low that harmless waits would fill the chart.
+func delayScale(series []report.DelayColumn) float64 {
+	top := 2 * report.NoticeableDelay.Seconds()
+	for _, column := range series {
+		top = max(top, column.Seconds)
+	}
+	return top
+}

@@ -19,7 +19,7 @@ func functions() template.FuncMap {
 		"tenths": tenths, "duration": duration, "plain": plain, "position": position, "sentence": sentence,
 		"width": width, "part": part, "fileLine": fileLine,
 		"cards": cards, "splitBill": splitBill, "flame": newFlame, "wakeDiagram": newWakeDiagram,
-		"traceCharts": traceCharts, "logCharts": logCharts, "columns": columns, "remarks": remarks, "mainWaits": mainWaits,
+		"traceCharts": traceCharts, "logCharts": logCharts, "columns": columns, "remarks": remarks, "mainWaits": mainWaits, "delayScale": delayScale,
 	}
 }
 

@@ -46,6 +46,9 @@ func (p *printer) finding(kind, look string, f report.Finding) {
 	if s := f.Saving; s != nil {
 		item("saving", bold, "predicted "+interval(s))
 	}
+	if f.Delay != nil {
+		item("delay", bold, f.Delay.String())
+	}
 	if f.Uncertain != "" {
 		item("unsure", "", f.Uncertain)
 	}
@@ -67,6 +70,9 @@ func (p *printer) accepted(findings []report.Finding) {
 		text := position(f.Location)
 		if f.Saving != nil {
 			text += " would save " + interval(f.Saving)
+		}
+		if f.Delay != nil {
+			text += " holds requests " + f.Delay.String()
 		}
 		if f.Reason != "" {
 			text += "; reason: " + f.Reason

@@ -20,6 +20,9 @@ func Write(w io.Writer, r *report.Report, style Style) error {
 		f.Try = cmp.Or(r.Try, f.Try)
 		p.finding("warning", yellow, f)
 	}
+	for _, f := range r.Latency.Findings {
+		p.finding("delay", yellow, f)
+	}
 	for _, f := range r.Leads {
 		f.Try = cmp.Or(r.Try, f.Try)
 		p.finding("lead", blue, f)
@@ -27,7 +30,7 @@ func Write(w io.Writer, r *report.Report, style Style) error {
 	for _, f := range r.Suspects {
 		p.finding("suspect", blue, f)
 	}
-	p.accepted(r.Accepted)
+	p.accepted(slices.Concat(r.Accepted, r.Latency.Accepted))
 	p.bill(r)
 	p.story(r)
 	p.schedTrace(r.SchedTrace)
@@ -38,7 +41,7 @@ func Write(w io.Writer, r *report.Report, style Style) error {
 
 func (p *printer) verdict(r *report.Report) {
 	look := blue
-	if r.Verdict == report.Taxed {
+	if r.Verdict == report.Taxed || len(r.Latency.Findings) > 0 {
 		look = yellow
 	} else if r.Verdict == report.Healthy && len(r.Leads) == 0 {
 		look = green
@@ -47,6 +50,9 @@ func (p *printer) verdict(r *report.Report) {
 	p.sentence("", "  ", faint, strings.Join(facts(r), ", "))
 	if t := r.Tax; hasBill(r) {
 		p.sentence("", "  ", "", fmt.Sprintf("useful work %s, GC %s, scheduler tax %s", units.Percent(t.WorkShare), units.Percent(t.GCShare), units.Percent(t.Share)))
+	}
+	if r.Latency.WatchedSeconds > 0 {
+		p.sentence("", "  delay: ", "", r.Latency.Summary())
 	}
 }
 
