@@ -15,8 +15,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rogpeppe/go-internal/goproxytest"
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/schedtax/schedtax/internal/capture/perf"
 	"github.com/schedtax/schedtax/internal/report"
 )
 
@@ -30,6 +32,12 @@ func TestMain(m *testing.M) {
 // may depend on how long anything takes: the programs do fixed amounts of work.
 func TestScript(t *testing.T) {
 	goEnv := readGoEnv(t)
+	proxy, err := goproxytest.NewServer("testdata/mod", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(proxy.Close)
+	goEnv["TESTPROXY"] = proxy.URL
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata/script",
 		RequireExplicitExec: true,
@@ -40,6 +48,9 @@ func TestScript(t *testing.T) {
 		Condition: func(name string) (bool, error) {
 			if release, ok := strings.CutPrefix(name, "since:"); ok {
 				return version.Compare(goEnv["GOVERSION"], release) >= 0, nil
+			}
+			if name == "perf" {
+				return perf.Available() == nil, nil
 			}
 			if name == "cgo" {
 				return goEnv["CGO_ENABLED"] == "1", nil

@@ -50,7 +50,11 @@ func Analyze(ctx context.Context, c *capture.Capture, options Options) (*report.
 	a.Scheduler = story.Tell(a.traced(), a.places.location)
 	a.addSnapshotNotes()
 	a.noteGrowth()
-	a.addReplicas()
+	if len(ev.Program.Packages) > 0 {
+		a.addPackages()
+	} else {
+		a.addReplicas()
+	}
 	a.noteSources(options.SourceDirs)
 	a.Sources = finder.Shown()
 	return a.Report, nil

@@ -118,9 +118,9 @@ func (a *analysis) addNext() {
 	}
 }
 
-// programWords quotes the program's name, which may be several files.
+// programWords quotes the program's name, which may be several files or patterns.
 func (a *analysis) programWords() string {
-	if files := strings.Fields(a.Program.Name); strings.HasSuffix(a.Program.Name, ".go") {
+	if files := strings.Fields(a.Program.Name); strings.HasSuffix(a.Program.Name, ".go") || len(a.evidence.Program.Packages) > 0 {
 		return terminal.Command(files...)
 	}
 	return terminal.Command(a.Program.Name)

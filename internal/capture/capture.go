@@ -44,6 +44,8 @@ type Program struct {
 	Modules   []Module `json:"modules,omitempty"`
 	// Prebuilt is set if the user has no build of it to change: it is a binary, a running process or a release.
 	Prebuilt bool `json:"prebuilt,omitempty"`
+	// Packages lists those whose tests ran, if several were named. Each is the Replica of its windows.
+	Packages []string `json:"packages,omitempty"`
 	// PID is the process that was attached to by its id.
 	PID int `json:"pid,omitempty"`
 

@@ -38,7 +38,7 @@ func (b buildFlags) target(cmd *cobra.Command, args []string) (launch.Target, []
 		return launch.Target{}, nil, usageErrorf("name a package, as in '%s .'", cmd.CommandPath())
 	}
 	for _, extra := range args[1:] {
-		if !strings.HasSuffix(extra, ".go") || !strings.HasSuffix(args[0], ".go") {
+		if cmd.Name() != "test" && (!strings.HasSuffix(extra, ".go") || !strings.HasSuffix(args[0], ".go")) {
 			return launch.Target{}, nil, usageErrorf("name one package, and put its arguments after --, as in '%s %s -- %s'", cmd.CommandPath(), args[0], extra)
 		}
 	}

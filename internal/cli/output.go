@@ -120,7 +120,7 @@ func (o *outputs) deliver(ctx context.Context, c *capture.Capture, screen io.Wri
 	if r.Try = o.try; o.usesStdout() {
 		screen = o.cmd.ErrOrStderr()
 	}
-	errs := []error{text.Write(screen, r, text.StyleFor(screen))}
+	errs := []error{text.Write(screen, r, text.StyleFor(screen)), annotate(o.cmd.ErrOrStderr(), r)}
 	for i, f := range formats {
 		if path := *o.paths[i]; path != "" {
 			fill := func(w io.Writer) error { return f.write(w, r, c) }

@@ -28,13 +28,15 @@ var stopSignals = func() []os.Signal {
 
 func newRunCommand() *cobra.Command {
 	var load process.Load
-	cmd := newLaunchCommand(launch.Build, &load, &cobra.Command{
-		Use:   "run [flags] PACKAGE [-- ARGS]",
+	cmd := newLaunchCommand(launch.PrepareRun, &load, &cobra.Command{
+		Use:   "run [flags] PACKAGE[@VERSION]|BINARY [-- ARGS]",
 		Short: "Build and run a program, then report its scheduler tax",
 		Long: `Build PACKAGE (or .go files) with a capture agent, run it, and report on stderr
 when it ends. Nothing in your tree is written. The program keeps its stdin,
 stdout, stderr, environment and working directory; only when a report is sent
 to stdout ("-") does the program's stdout go to stderr.
+
+A BINARY is run as it is, and watched as by 'attach --pid' (Linux).
 
 For a server, name a --load command: the server is stopped when that ends. Or
 stop it with --duration or Ctrl-C. The report follows.`,
@@ -42,6 +44,8 @@ stop it with --duration or Ctrl-C. The report follows.`,
   schedtax run ./cmd/server -- -port 8080
   schedtax run --duration 30s --save before.schedtax ./cmd/server
   schedtax run --ready localhost:8080 --load 'hey -n 50000 http://localhost:8080/' ./cmd/server
+  schedtax run --duration 30s ./bin/server
+  schedtax run --duration 30s example.com/cmd/server@v1.2.0
   schedtax run --tags prod --json report.json main.go`,
 	})
 	addLoadFlags(cmd, &load)
@@ -67,12 +71,13 @@ func checkLoad(cmd *cobra.Command, load process.Load) error {
 }
 
 func newTestCommand() *cobra.Command {
-	return newLaunchCommand(launch.PrepareTest, new(process.Load), &cobra.Command{
-		Use:   "test [flags] PACKAGE [-- GO TEST FLAGS]",
-		Short: "Run a package's tests or benchmarks, then report their scheduler tax",
-		Long: `Run go test on one package with a capture agent, and report on stderr when it
-ends. Nothing in your tree is written.`,
-		Example: `  schedtax test .
+	return newLaunchCommand(launch.PrepareTests, new(process.Load), &cobra.Command{
+		Use:   "test [flags] PACKAGES [-- GO TEST FLAGS]",
+		Short: "Run tests or benchmarks, then report their scheduler tax",
+		Long: `Run go test with a capture agent, and report on stderr when it ends. Several
+packages run one after another, and share one report. Nothing in your tree is
+written.`,
+		Example: `  schedtax test ./...
   schedtax test ./parser -- -run '^$' -bench Parse -benchtime 3s`,
 	})
 }
@@ -81,6 +86,9 @@ type prepareFunc func(context.Context, launch.Target) (*launch.Program, error)
 
 func newLaunchCommand(prepare prepareFunc, load *process.Load, cmd *cobra.Command) *cobra.Command {
 	out := addOutputFlags(cmd)
+	if cmd.Name() == "run" {
+		out.addSourceFlag()
+	}
 	build := addBuildFlags(cmd)
 	duration := cmd.Flags().Duration("duration", 0, "stop the program after this long, such as 30s (default: when it ends)")
 	cmd.SetFlagErrorFunc(hintAtDash)
@@ -100,7 +108,6 @@ func newLaunchCommand(prepare prepareFunc, load *process.Load, cmd *cobra.Comman
 		if out.usesStdout() {
 			run.Stdout = run.Stderr
 		}
-		out.try = tryCommand(cmd.Name() == "test", target, run)
 		signals, release := catchSignals()
 		defer release()
 		run.Signals = signals
@@ -110,6 +117,9 @@ func newLaunchCommand(prepare prepareFunc, load *process.Load, cmd *cobra.Comman
 			return err
 		}
 		defer program.Close()
+		if !program.Prebuilt && program.Packages() == nil {
+			out.try = tryCommand(cmd.Name() == "test", target, run)
+		}
 		return captureAndReport(cmd, program, run, out)
 	}
 	return cmd
@@ -174,6 +184,9 @@ func showProgress(footer *terminal.Footer, p launch.Progress, limit time.Duratio
 		if limit > 0 {
 			elapsed = fmt.Sprintf("%s of %s", elapsed, limit)
 		}
-		footer.Set("schedtax: capturing for %s, %.1f CPU-s so far; Ctrl-C to stop and report", elapsed, p.CPU.Seconds())
+		if p.CPU > 0 {
+			elapsed += fmt.Sprintf(", %.1f CPU-s so far", p.CPU.Seconds())
+		}
+		footer.Set("schedtax: capturing for %s; Ctrl-C to stop and report", elapsed)
 	}
 }

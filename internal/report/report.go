@@ -155,6 +155,8 @@ type Finding struct {
 	// Origin is where the operation stands, if that is in a dependency.
 	Origin  *Location `json:"origin,omitempty"`
 	Related []Related `json:"related"`
+	// Packages lists those whose tests showed the cause, in a report on several.
+	Packages []string `json:"packages,omitempty"`
 	// Saving is predicted for Remedy. It is absent with no CPU evidence.
 	Saving *Saving `json:"saving,omitempty"`
 	// Delay is set in a finding about latency, which has no Saving or Cost.

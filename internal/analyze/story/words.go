@@ -190,7 +190,10 @@ func (t *teller) sampled() (share float64, ok bool) {
 	for _, trace := range t.traces {
 		replicas[trace.Replica] = true
 	}
-	run := t.bill.Evidence.Program.Wall.Seconds() * float64(len(replicas))
+	run := t.bill.Evidence.Program.Wall.Seconds()
+	if len(t.bill.Evidence.Program.Packages) == 0 { // packages run in turn, so Wall covers them all
+		run *= float64(len(replicas))
+	}
 	if t.Seconds >= wholeRun*run {
 		return 0, false
 	}

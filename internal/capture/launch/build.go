@@ -12,13 +12,16 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/mod/module"
+
 	"github.com/schedtax/schedtax/internal/capture"
 	"github.com/schedtax/schedtax/internal/capture/agent"
+	"github.com/schedtax/schedtax/internal/capture/perf"
 )
 
 // A Target says what to build.
 type Target struct {
-	// Patterns is one package, or the .go files of one.
+	// Patterns is one package, or the .go files of one. PrepareRun and PrepareTests take more.
 	Patterns []string
 	// Flags go to the go command, each as "-name=value".
 	Flags []string
@@ -30,6 +33,8 @@ type Target struct {
 type Program struct {
 	// Binary is the executable; it is empty for a test, which the go command runs.
 	Binary string
+	// Prebuilt is set for a binary or a release, whose source is not the user's to change.
+	Prebuilt bool
 
 	name       string
 	temp       string
@@ -40,6 +45,9 @@ type Program struct {
 	flags      []string
 	ownOverlay map[string]string
 	notify     func(string)
+	// watched is set for a binary that has no agent, and tested for the tests of several packages.
+	watched *perf.Binary
+	tested  []string
 	// notes qualify every capture of this build.
 	notes []string
 }
@@ -55,13 +63,32 @@ func Build(ctx context.Context, target Target) (*Program, error) {
 	return prepare(ctx, target, (*Program).build)
 }
 
-// PrepareTest readies a package's tests to run with the agent.
-func PrepareTest(ctx context.Context, target Target) (*Program, error) {
-	return prepare(ctx, target, (*Program).prepareTest)
+// PrepareRun is like Build, but also takes PACKAGE@VERSION, or a binary that is already built.
+func PrepareRun(ctx context.Context, target Target) (*Program, error) {
+	switch first := target.Patterns[0]; {
+	case isBinary(first):
+		return openBinary(target)
+	case isRelease(first):
+		return prepare(ctx, target, (*Program).buildRelease)
+	}
+	return Build(ctx, target)
 }
 
+// PrepareTest readies one package's tests to run with the agent.
+func PrepareTest(ctx context.Context, target Target) (*Program, error) {
+	return prepare(ctx, target, func(p *Program, ctx context.Context) error { return p.prepareTests(ctx, false) })
+}
+
+// PrepareTests is like PrepareTest, but takes any number of packages.
+func PrepareTests(ctx context.Context, target Target) (*Program, error) {
+	return prepare(ctx, target, func(p *Program, ctx context.Context) error { return p.prepareTests(ctx, true) })
+}
+
+// Packages lists the packages whose tests will run, if there are several.
+func (p *Program) Packages() []string { return p.tested }
+
 func prepare(ctx context.Context, target Target, finish func(*Program, context.Context) error) (*Program, error) {
-	p := &Program{name: strings.Join(target.Patterns, " "), flags: slices.Clone(target.Flags), notify: target.Notify}
+	p := &Program{name: strings.Join(target.Patterns, " "), flags: slices.Clone(target.Flags), notify: target.Notify, ownOverlay: map[string]string{}}
 	err := p.locate(ctx, target.Patterns)
 	if err == nil {
 		err = finish(p, ctx)
@@ -78,11 +105,10 @@ func prepare(ctx context.Context, target Target, finish func(*Program, context.C
 
 // locate decides where the go command runs, which one it is, and its flags.
 func (p *Program) locate(ctx context.Context, patterns []string) (err error) {
-	if err := checkPattern(patterns[0]); err != nil {
-		return err
-	}
 	var dir string
-	dir, p.patterns = relocate(patterns)
+	if dir, p.patterns = relocate(slices.Clone(patterns)); isRelease(patterns[0]) {
+		dir = os.TempDir() // the current module must not choose the toolchain
+	}
 	if p.tool, err = findToolchain(ctx, dir); err != nil {
 		return err
 	}
@@ -95,20 +121,38 @@ func (p *Program) locate(ctx context.Context, patterns []string) (err error) {
 	return p.adoptOwnOverlay()
 }
 
-func (p *Program) load(ctx context.Context, listFlags ...string) (err error) {
-	p.pkg, p.modules, err = p.tool.list(ctx, slices.Concat(listFlags, p.flags), p.patterns)
-	if err == nil && p.name == "." {
+// load lists the packages. It returns them all, and notes the first.
+func (p *Program) load(ctx context.Context, several bool, listFlags ...string) (named []*listed, err error) {
+	if err := checkPattern(p.patterns[0]); err != nil {
+		return nil, err
+	}
+	if named, p.modules, err = p.tool.list(ctx, slices.Concat(listFlags, p.flags), p.patterns); err != nil {
+		return nil, err
+	}
+	if len(named) == 0 || len(named) > 1 && !several {
+		return nil, fmt.Errorf("%s matches %d packages; name exactly one", p.name, len(named))
+	}
+	if p.pkg = named[0]; p.name == "." {
 		p.name = p.pkg.ImportPath
 	}
-	return err
+	return named, nil
 }
 
-func (p *Program) prepareTest(ctx context.Context) error {
-	if err := p.load(ctx, "-test"); err != nil {
+func (p *Program) prepareTests(ctx context.Context, several bool) error {
+	named, err := p.load(ctx, several, "-test")
+	if err != nil {
 		return err
 	}
-	if len(p.pkg.TestGoFiles)+len(p.pkg.XTestGoFiles) == 0 {
+	for _, pkg := range named {
+		if len(pkg.TestGoFiles)+len(pkg.XTestGoFiles) > 0 || pkg.Name == "" { // go test says what is wrong with a package that cannot be read
+			p.tested = append(p.tested, pkg.ImportPath)
+		}
+	}
+	if len(p.tested) == 0 {
 		return fmt.Errorf("%s has no test files; name a package that has, or use 'schedtax run'", p.name)
+	}
+	if len(named) == 1 {
+		p.tested = nil
 	}
 	if p.tool.dir != "" {
 		p.flags = append(p.flags, "-outputdir="+absolute(".")) // for -cpuprofile and its kin
@@ -117,16 +161,19 @@ func (p *Program) prepareTest(ctx context.Context) error {
 }
 
 func (p *Program) build(ctx context.Context) error {
-	if err := p.load(ctx); err != nil {
+	if _, err := p.load(ctx, false); err != nil {
 		return err
 	}
 	if p.pkg.Name != "main" {
 		return fmt.Errorf("%s is package %s, not a main package; name the command that uses it, or run its tests and benchmarks with 'schedtax test %[1]s'", p.name, p.pkg.Name)
 	}
 	if within(p.tool.GOMODCACHE, p.pkg.Dir) {
-		return fmt.Errorf("%s is in the module cache, where nothing can be added to a build; clone its source and run schedtax there", p.name)
+		return fmt.Errorf("%s is in the module cache, where nothing can be added to a build; name it as PACKAGE@VERSION, or clone its source and run schedtax there", p.name)
 	}
 	name := path.Base(p.pkg.ImportPath)
+	if unversioned, major, _ := module.SplitPathVersion(p.pkg.ImportPath); strings.HasPrefix(major, "/") {
+		name = path.Base(unversioned)
+	}
 	if first := p.patterns[0]; isGoFile(first) {
 		name = strings.TrimSuffix(filepath.Base(first), ".go")
 		// The go command compares the files' folders as they are spelled.

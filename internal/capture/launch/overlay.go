@@ -87,7 +87,6 @@ func (p *Program) adoptOwnOverlay() error {
 	if err != nil {
 		return fmt.Errorf("reading the overlay %s: %w", name, err)
 	}
-	p.ownOverlay = map[string]string{}
 	for file, replacement := range own.Replace {
 		if replacement != "" { // "" deletes the file
 			replacement = absolute(replacement)

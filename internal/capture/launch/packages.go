@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"go/build"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -22,8 +23,8 @@ type listed struct {
 	ForTest                   string
 	TestGoFiles, XTestGoFiles []string
 	Module                    *struct {
-		Path, Version, Dir string
-		Main               bool
+		Path, Version, Dir, GoMod, GoVersion string
+		Main                                 bool
 	}
 	Error *struct{ Pos, Err string }
 }
@@ -36,15 +37,15 @@ func isGoFile(pattern string) bool {
 
 // checkPattern refuses what the go command would answer with a misleading error.
 func checkPattern(pattern string) error {
-	info, err := os.Stat(pattern)
+	_, err := os.Stat(pattern)
 	isPath := build.IsLocalImport(filepath.ToSlash(pattern)) || filepath.IsAbs(pattern)
 	switch {
 	case err != nil && strings.HasSuffix(pattern, ".go") && (isPath || !strings.Contains(pattern, "/")):
 		return fmt.Errorf("there is no file %s; name a package or the .go files of one", pattern)
-	case err != nil && !isPath && strings.Contains(pattern, "@"):
-		return fmt.Errorf("%s names a version, which schedtax cannot add its agent to; clone that source and run schedtax there", pattern)
-	case err == nil && isPath && !info.IsDir() && !isGoFile(pattern):
-		return fmt.Errorf("%s is not Go source; name the package that it is built from, or use 'schedtax attach' on a program that is already built", pattern)
+	case isRelease(pattern):
+		return fmt.Errorf("%s names a version, which only 'schedtax run' takes; clone that source and run schedtax there", pattern)
+	case isBinary(pattern):
+		return fmt.Errorf("%s is not Go source; name the package that it is built from, or use 'schedtax run' on a program that is already built", pattern)
 	}
 	return nil
 }
@@ -52,9 +53,9 @@ func checkPattern(pattern string) error {
 // relocate lets a path name a package of another module, which the go command
 // only builds from inside. It returns the folder to work in, "" for this one.
 func relocate(patterns []string) (dir string, relocated []string) {
-	first := patterns[0]
+	first, below := strings.CutSuffix(patterns[0], "/...")
 	files := isGoFile(first)
-	if !files && !build.IsLocalImport(filepath.ToSlash(first)) && !filepath.IsAbs(first) {
+	if !files && len(patterns) > 1 || !files && !build.IsLocalImport(filepath.ToSlash(first)) && !filepath.IsAbs(first) {
 		return "", patterns
 	}
 	dir, err := filepath.Abs(first)
@@ -68,7 +69,9 @@ func relocate(patterns []string) (dir string, relocated []string) {
 	if root := source.ModuleRoot(dir); root == "" || root == source.ModuleRoot(here) {
 		return "", patterns
 	}
-	if !files {
+	if below {
+		return dir, []string{"./..."}
+	} else if !files {
 		return dir, []string{"."}
 	}
 	for _, file := range patterns {
@@ -77,8 +80,8 @@ func relocate(patterns []string) (dir string, relocated []string) {
 	return dir, relocated
 }
 
-// list returns the one package that the patterns name, and the modules of its build.
-func (t *toolchain) list(ctx context.Context, flags, patterns []string) (*listed, []capture.Module, error) {
+// list returns the packages that the patterns name, and the modules of their build.
+func (t *toolchain) list(ctx context.Context, flags, patterns []string) ([]*listed, []capture.Module, error) {
 	args := slices.Concat([]string{"list", "-e", "-deps", "-json=ImportPath,Name,Dir,DepOnly,ForTest,TestGoFiles,XTestGoFiles,Module,Error"}, flags, patterns)
 	out, err := t.output(ctx, args...)
 	if err != nil {
@@ -99,20 +102,20 @@ func (t *toolchain) list(ctx context.Context, flags, patterns []string) (*listed
 			named = append(named, p)
 		}
 	}
-	name := strings.Join(patterns, " ")
-	if len(named) != 1 {
-		return nil, nil, fmt.Errorf("%s matches %d packages; name exactly one", name, len(named))
+	for _, p := range named {
+		if p.Error != nil && p.Name == "" && len(named) == 1 {
+			return nil, nil, cannotLoad(strings.Join(patterns, " "), strings.TrimSpace(p.Error.Pos+" "+p.Error.Err))
+		}
+		modules = claimAsMain(modules, p)
 	}
-	p := named[0]
-	if p.Error != nil && p.Name == "" {
-		return nil, nil, cannotLoad(name, strings.TrimSpace(p.Error.Pos+" "+p.Error.Err))
-	}
-	return p, claimAsMain(modules, p), nil
+	return named, modules, nil
 }
 
 func cannotLoad(name, reason string) error {
 	if info, err := os.Stat(name); err == nil && info.IsDir() && filepath.IsLocal(name) && !strings.HasPrefix(name, ".") {
 		reason += "; for the folder, write ./" + name
+	} else if binary, err := exec.LookPath(name); err == nil {
+		reason += "; for the program on PATH, write " + binary
 	}
 	return fmt.Errorf("cannot load %s: %s", name, reason)
 }

@@ -48,6 +48,11 @@ type Progress struct {
 // Capture runs the program to its end. A program that fails still gives a
 // capture, with its Failure set. The capture's data lasts until p is closed.
 func (p *Program) Capture(run Run) (*capture.Capture, error) {
+	if p.watched != nil {
+		return p.watch(run)
+	} else if p.tested != nil {
+		return p.capturePackages(run)
+	}
 	spool, err := agent.NewSpool(p.temp, probe.Setting(p.tool.GOROOT, p.modules))
 	if err != nil {
 		return nil, err
@@ -86,13 +91,8 @@ func (p *Program) Capture(run Run) (*capture.Capture, error) {
 		Origin: capture.FromRun, Name: p.name, Modules: p.modules,
 		GoVersion: self.GoVersion, OS: self.OS, Arch: self.Arch, CPUs: self.CPUs,
 		Quota: limit.Quota, Throttled: limit.Throttled - limitBefore.Throttled,
-		Benchmarks: benchmarks.results, Stopped: ended.Stopped,
+		Benchmarks: benchmarks.results, Stopped: ended.Stopped, Failure: failure(ended, err), Prebuilt: p.Prebuilt,
 	}}
-	if ended.Failed() {
-		c.Program.Failure = ended.State.String()
-	} else if err != nil {
-		c.Program.Failure = err.Error()
-	}
 	var final bool
 	c.Program.Usage, c.Program.Wall, final = spool.Latest()
 	if p.Binary == "" {
@@ -107,6 +107,16 @@ func (p *Program) Capture(run Run) (*capture.Capture, error) {
 	c.Windows, c.Warnings = spool.Windows(c.Program.Wall, c.Program.Usage)
 	c.Warnings = slices.Concat(p.notes, c.Warnings, p.warnings(ended))
 	return c, nil
+}
+
+// failure says how a program or its load failed, or is empty.
+func failure(ended process.Result, loadErr error) string {
+	if ended.Failed() {
+		return ended.State.String()
+	} else if loadErr != nil {
+		return loadErr.Error()
+	}
+	return ""
 }
 
 // poll empties the spool and reports progress. It reports whether the run's time is up, after which nothing more is collected.
@@ -135,7 +145,7 @@ func (p *Program) warnings(ended process.Result) (warnings []string) {
 	case ended.Killed:
 		warnings = append(warnings, fmt.Sprintf("the program was still running %s after it was asked to stop, so it was killed", process.StopGrace))
 	}
-	if p.flag("race") == "true" {
+	if p.tool != nil && p.flag("race") == "true" {
 		warnings = append(warnings, "the race detector changes what everything costs; capture without -race for true figures")
 	}
 	return warnings

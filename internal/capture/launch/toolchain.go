@@ -34,12 +34,12 @@ type goEnv struct {
 	GOOS, GOARCH, GOHOSTOS, GOTMPDIR              string
 }
 
-func findToolchain(ctx context.Context, dir string) (*toolchain, error) {
+func findToolchain(ctx context.Context, dir string, env ...string) (*toolchain, error) {
 	path, err := exec.LookPath("go")
 	if err != nil {
-		return nil, errors.New("no go command on PATH; install Go, or use 'schedtax attach' on a program that is already built")
+		return nil, errors.New("no go command on PATH; install Go, or name a binary that is already built")
 	}
-	t := &toolchain{path: path, dir: dir}
+	t := &toolchain{path: path, dir: dir, env: env}
 	out, err := t.output(ctx, "env", "-json", "GOROOT", "GOVERSION", "GOMODCACHE", "GOFLAGS", "GOEXE", "GOOS", "GOARCH", "GOHOSTOS", "GOTMPDIR")
 	if err != nil {
 		return nil, err
@@ -65,23 +65,30 @@ func (t *toolchain) release() string {
 	return version.Lang(name)
 }
 
-// leaveModuleCache reaches a downloaded toolchain through a link, since the go
-// command refuses to overlay a path inside the module cache. The link is kept,
-// as reports name files under it.
+// leaveModuleCache reaches a downloaded toolchain through a link.
 func (t *toolchain) leaveModuleCache() error {
+	link, err := linkOutOfCache(t.GOROOT, t.release())
+	if err != nil {
+		return fmt.Errorf("%w; install %s and put it on PATH", err, t.GOVERSION)
+	}
+	t.GOROOT, t.path, t.env = link, filepath.Join(link, "bin", "go"), append(t.env, "GOROOT="+link)
+	return nil
+}
+
+// linkOutOfCache gives a folder a second path, since the go command refuses to overlay
+// one inside the module cache. The link is kept, as reports name files under it.
+func linkOutOfCache(dir, name string) (string, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
-		return fmt.Errorf("no folder for a link to the downloaded toolchain %s (%w); set HOME", t.GOVERSION, err)
+		return "", fmt.Errorf("no folder for a link to %s (%w)", dir, err)
 	}
-	sum := sha256.Sum256([]byte(t.GOROOT))
-	link := filepath.Join(cache, "schedtax", fmt.Sprintf("%s-%x", t.release(), sum[:4]))
-	err = errors.Join(os.MkdirAll(filepath.Dir(link), 0o777), os.Symlink(t.GOROOT, link))
-	if target, _ := os.Readlink(link); target != t.GOROOT {
-		return fmt.Errorf("cannot link to the downloaded toolchain %s (%w); install that release of Go and put it on PATH", t.GOVERSION, err)
+	sum := sha256.Sum256([]byte(dir))
+	link := filepath.Join(cache, "schedtax", fmt.Sprintf("%s-%x", name, sum[:4]))
+	err = errors.Join(os.MkdirAll(filepath.Dir(link), 0o777), os.Symlink(dir, link))
+	if target, _ := os.Readlink(link); target != dir {
+		return "", fmt.Errorf("cannot link to %s (%w)", dir, err)
 	}
-	t.GOROOT, t.path = link, filepath.Join(link, "bin", "go")
-	t.env = []string{"GOROOT=" + link}
-	return nil
+	return link, nil
 }
 
 func (t *toolchain) command(ctx context.Context, args ...string) *exec.Cmd {

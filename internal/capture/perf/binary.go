@@ -19,6 +19,9 @@ import (
 
 var le = binary.LittleEndian
 
+// ErrNotGo is Open's error for any other file.
+var ErrNotGo = errors.New("is not a Go program; if it is a script or a launcher, name the Go program that it starts")
+
 // A Binary is a Go executable. All that is read from it is what the runtime itself needs, so stripping removes none of it.
 type Binary struct {
 	*table
@@ -31,7 +34,7 @@ type Binary struct {
 func Open(file io.ReaderAt) (*Binary, error) {
 	info, err := buildinfo.Read(file)
 	if err != nil {
-		return nil, errors.New("is not a Go program; if it is a script or a launcher, name the Go program that it starts")
+		return nil, ErrNotGo
 	}
 	release, _, _ := strings.Cut(info.GoVersion, " ")
 	if version.IsValid(release) && version.Compare(version.Lang(release), "go1.20") < 0 {

@@ -73,8 +73,12 @@ func (o *observed) recording(modules []capture.Module, sampledCPU time.Duration)
 		}
 		a.Waits = append(a.Waits, done)
 	}
-	for _, w := range o.lives {
-		a.Lives = append(a.Lives, recording.Life{Born: a.born(w.at, w.born), Count: w.Count, Ended: w.Started, Ran: w.Ran})
+	for _, runs := range o.lives {
+		life := recording.Life{Born: a.born(runs[0].at, runs[0].born), Count: runs[0].Count, Waits: int32(len(runs) - 1)}
+		for _, run := range runs {
+			life.Ended, life.Ran = run.Started+run.Ran, life.Ran+run.Ran
+		}
+		a.Lives = append(a.Lives, life)
 	}
 	return &a.Builder
 }

@@ -52,8 +52,8 @@ type observed struct {
 	shift, offered int
 	readings       []recording.Reading
 	waits          []*wait
-	// lives holds the starts whose goroutines then ended without a wait, and grown the goroutines whose stacks had just grown.
-	lives []*wait
+	// lives holds the goroutines that started and ended in one window, and grown those whose stacks had just grown.
+	lives [][]*wait
 	grown []*stack
 	// unseenWakes counts, by how their waits ended, the goroutines that were woken on a channel and did not run within the window.
 	unseenWakes [recording.Polled]int64
@@ -91,7 +91,7 @@ type runner struct {
 func (o *observed) addWindow(w window) {
 	slices.SortStableFunc(w.events, func(a, b event) int { return cmp.Compare(a.at, b.at) })
 	cost, runners := w.hitCost(), map[int]*runner{}
-	woken, born := map[uint64]*wait{}, map[uint64]*stack{}
+	woken, born, runs := map[uint64]*wait{}, map[uint64]*stack{}, map[uint64][]*wait{}
 	first, lost := len(o.waits), time.Duration(0)
 	for _, e := range w.events {
 		if e.at < w.from || e.at > w.to {
@@ -124,10 +124,22 @@ func (o *observed) addWindow(w window) {
 				born[e.g] = e.stack
 			}
 		case resumed:
+			before := r.wait
 			o.resume(r, e, woken[e.g], born[e.g])
-			delete(woken, e.g)
+			if delete(woken, e.g); r.wait != nil && r.wait != before {
+				runs[e.g] = append(runs[e.g], r.wait)
+			}
 		case left:
-			o.leave(r, e)
+			if exits := e.stack.Stack.Has("runtime.goexit1"); exits {
+				if life := runs[r.g]; r.running && life != nil && life[0].End == recording.Created {
+					o.lives = append(o.lives, life)
+				}
+				delete(runs, r.g)
+				delete(born, r.g)
+			} else if r.wait != nil {
+				r.wait.next = e.stack
+			}
+			r.wait, r.waking, r.running, r.hasSlept = nil, nil, false, false
 		}
 	}
 	// A busy window ends early, so its waits count for as many as the program would have had in a whole one.
@@ -186,14 +198,4 @@ func (o *observed) resume(r *runner, e event, w *wait, born *stack) {
 		w.End = recording.Polled
 	}
 	o.waits = append(o.waits, w)
-}
-
-// leave ends a goroutine's run.
-func (o *observed) leave(r *runner, e event) {
-	if w := r.wait; w != nil && !e.stack.Stack.Has("runtime.goexit1") {
-		w.next = e.stack
-	} else if w != nil && w.End == recording.Created {
-		o.lives = append(o.lives, w)
-	}
-	r.wait, r.waking, r.running, r.hasSlept = nil, nil, false, false
 }

@@ -30,6 +30,8 @@ type Job struct {
 	Foreground bool
 	// Signals carries the signals that schedtax receives, for a foreground program.
 	Signals <-chan os.Signal
+	// Started, if set, is called as soon as the program has a process.
+	Started func()
 	// Poll, if set, is called a few times a second, and may ask for the program to be stopped.
 	Poll func(stopping bool) (stop bool)
 	// PID, if set, names the process to signal, which under go test is a grandchild.
@@ -61,6 +63,9 @@ func Run(ctx context.Context, job Job) (Result, error) {
 	job.Cmd.WaitDelay = time.Second // a grandchild may hold a pipe open
 	if err := job.Cmd.Start(); err != nil {
 		return Result{}, err
+	}
+	if job.Started != nil {
+		job.Started()
 	}
 	s := &supervisor{Job: job}
 	if job.Signals != nil {
