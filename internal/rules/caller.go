@@ -8,6 +8,7 @@ import (
 
 	"github.com/schedtax/schedtax/internal/attribute"
 	"github.com/schedtax/schedtax/internal/callstack"
+	"github.com/schedtax/schedtax/internal/report"
 	"github.com/schedtax/schedtax/internal/rules/saving"
 )
 
@@ -21,11 +22,12 @@ func (s *Subject) adviseCaller(f *Finding, at *attribute.Entry, does, perCall, o
 	}
 }
 
-// planFewerCalls counts the part of a library's own work that goes with each call, not with each item.
+// planFewerCalls counts the part of a library's own work that goes with each call. No
+// capture tells that from the part that goes with each item, so it may be nearly all.
 func (s *Subject) planFewerCalls(f *Finding, at *attribute.Entry, tax float64) {
 	if _, ok := s.callee(at); ok {
 		library := s.work(func(c *attribute.Charge) bool { return c.User == at.User && c.At() != c.User })
-		f.plan.RemoveUpTo(tax, saving.Some, library)
+		f.plan.RemoveUpTo(tax, saving.Some, library).Remove(saving.Perhaps, library).Remove(saving.Perhaps, s.Charges.In(report.GC))
 	}
 }
 

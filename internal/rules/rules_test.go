@@ -166,7 +166,7 @@ var cases = []struct {
 	{"a contended lock", func(s *scene) { s.CPU(40, "sync.(*Mutex).lockSlow sync.(*Mutex).Lock main.add:60").CPU(60, work) }, "lock-contention:60"},
 	{"a logger whose mutex is nearly always free", func(s *scene) {
 		const logs = " sync.(*Mutex).Lock log.(*Logger).output:5 main.add:60"
-		s.CPU(1, "sync.(*Mutex).lockSlow"+logs).CPU(10, logs).CPU(30, "log.(*Logger).output:6 main.add:60").CPU(59, work)
+		s.CPU(1, "sync.(*Mutex).lockSlow"+logs).CPU(30, logs).CPU(90, "log.(*Logger).output:6 main.add:60").CPU(179, work)
 	}, ""},
 	{"an uncontended lock", func(s *scene) { s.CPU(40, "sync.(*Mutex).Lock main.add:60").CPU(60, work) }, ""},
 	{"a herd", func(s *scene) { wakeAll(s, "sync.(*Cond).Broadcast", fine) }, "thundering-herd:10"},

@@ -52,9 +52,12 @@ type Fault struct {
 // Healthy reports whether the program should draw no finding.
 func (c Case) Healthy() bool { return len(c.Rules) == 0 }
 
+// Program returns the name of the program's folder.
+func (c Case) Program() string { return strings.TrimSuffix(c.Name, "-light") }
+
 // Args returns the program's own arguments.
 func (c Case) Args() []string {
-	if strings.HasSuffix(c.Name, "-light") {
+	if c.Name != c.Program() {
 		return []string{"-light"}
 	}
 	return nil
@@ -74,7 +77,7 @@ func Load(folder string) ([]Case, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	for i := range all {
-		all[i].Dir = filepath.Join(folder, strings.TrimSuffix(all[i].Name, "-light"))
+		all[i].Dir = filepath.Join(folder, all[i].Program())
 		if err := all[i].readFaults(); err != nil {
 			return nil, err
 		}

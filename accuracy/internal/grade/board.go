@@ -14,7 +14,7 @@ import (
 func Scoreboard(scores []Score) string {
 	var b strings.Builder
 	header(&b, "Batch", "Line and rule", "Line", "Rule", "False alarms", "Median error", "Worst error",
-		"In interval", "Widest interval", "Surplus findings")
+		"In interval", "Saved half", "Widest interval", "Surplus findings")
 	var names []string
 	batches := map[string][]Score{}
 	for _, s := range scores {
@@ -57,6 +57,7 @@ func totals(b *strings.Builder, batch string, scores []Score) {
 		fmt.Sprintf("%.1f", stats.Median(misses)),
 		fmt.Sprintf("%.0f", worst),
 		fraction(faulty, func(s Score) bool { return s.InInterval }),
+		fraction(faulty, func(s Score) bool { return s.Predicted.Share > 0 && s.Case.Saving >= s.Predicted.Share/2 }),
 		fmt.Sprintf("%.0f", widest),
 		fmt.Sprint(surplus))
 }

@@ -90,7 +90,7 @@ func match(c cases.Case, findings []Finding) (lineRight, ruleRight bool) {
 		f := findings[i]
 		fits := slices.Contains(fault.Rules, f.Rule)
 		// A kept capture may come from another checkout or system.
-		inProgram := strings.HasSuffix(withSlashes(f.File), "/"+c.Name+"/main.go")
+		inProgram := strings.HasSuffix(withSlashes(f.File), "/"+c.Program()+"/main.go")
 		atCulprit := inProgram && slices.Contains(fault.Lines, f.Line)
 		ruleRight = ruleRight && fits
 		lineRight = lineRight && (atCulprit || fits && f.Rule == ruleWithoutLine)

@@ -27,6 +27,8 @@ var (
 	Most      = Fraction{0.5, 0.8, 1}
 	Some      = Fraction{0.15, 0.5, 0.85}
 	Little    = Fraction{0, 0.25, 0.6}
+	// Perhaps only raises the top of the interval.
+	Perhaps = Fraction{0, 0, 0.9}
 )
 
 // Times scales a fraction, up to the whole.
