@@ -31,6 +31,9 @@ func TestMain(m *testing.M) {
 // TestScript runs each scenario in testdata/script as a user would. No script
 // may depend on how long anything takes: the programs do fixed amounts of work.
 func TestScript(t *testing.T) {
+	if testing.Short() {
+		t.Skip("each script builds and runs programs")
+	}
 	goEnv := readGoEnv(t)
 	proxy, err := goproxytest.NewServer("testdata/mod", "127.0.0.1:0")
 	if err != nil {

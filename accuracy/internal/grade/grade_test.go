@@ -90,11 +90,11 @@ func TestScoreboardShowsMisses(t *testing.T) {
 		Failed(program(0.01), errors.New("a|b\ndetails")),
 		Grade(heldOut, Report{Verdict: "healthy"}),
 	})
-	const want = `| Batch | Line and rule | Line | Rule | False alarms | Median error | Worst error | In interval | Widest interval | Surplus findings |
-|---|---|---|---|---|---|---|---|---|---|
-| tuning | 1/1 | 1/1 | 1/1 | 1/1 | 5.0 | 5 | 1/1 | 20 | 0 |
-| held-out | 0/1 | 0/1 | 0/1 | 0/0 | 50.0 | 50 | 0/1 | 0 | 0 |
-| all | 1/2 | 1/2 | 1/2 | 1/1 | 27.5 | 50 | 1/2 | 20 | 0 |
+	const want = `| Batch | Line and rule | Line | Rule | False alarms | Median error | Worst error | In interval | Saved half | Widest interval | Surplus findings |
+|---|---|---|---|---|---|---|---|---|---|---|
+| tuning | 1/1 | 1/1 | 1/1 | 1/1 | 5.0 | 5 | 1/1 | 1/1 | 20 | 0 |
+| held-out | 0/1 | 0/1 | 0/1 | 0/0 | 50.0 | 50 | 0/1 | 0/1 | 0 | 0 |
+| all | 1/2 | 1/2 | 1/2 | 1/1 | 27.5 | 50 | 1/2 | 1/2 | 20 | 0 |
 
 Errors and intervals are in percentage points of the program's CPU.
 
