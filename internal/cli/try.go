@@ -120,7 +120,7 @@ func (o *tryOptions) writeWinners(result *report.Trial) (err error) {
 		if e.Outcome != report.Saves || o.outDir == "" {
 			continue
 		}
-		stem := filepath.Join(o.outDir, fmt.Sprintf("%d-%s", i+1, cmp.Or(e.Rule, e.Kind)))
+		stem := filepath.Join(o.outDir, fmt.Sprintf("%d-%s", i+1, map[bool]string{true: e.Rule, false: e.Kind}[e.Kind == "rewrite"]))
 		err = cmp.Or(err, os.MkdirAll(o.outDir, 0o777))
 		if len(e.Commands) > 0 {
 			err = cmp.Or(err, os.WriteFile(stem+".txt", []byte(strings.Join(e.Commands, "\n")+"\n"), 0o666))

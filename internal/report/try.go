@@ -19,6 +19,8 @@ type Trial struct {
 	// CPUSeconds and WallSeconds are those of a typical run of the original.
 	CPUSeconds  float64 `json:"cpu_seconds"`
 	WallSeconds float64 `json:"wall_seconds"`
+	// DelayP99Seconds is how long its requests wait to be run. It is absent if it serves none.
+	DelayP99Seconds *float64 `json:"delay_p99_seconds,omitempty"`
 	// PatchDir is the folder that the paths in patches start from.
 	PatchDir string `json:"patch_dir"`
 	// Experiments are ranked, best first.
@@ -43,7 +45,10 @@ type Experiment struct {
 	// WallRatio is to the original. Slower is set if that shows a saving to be bought with time.
 	WallRatio *Estimate `json:"wall_ratio,omitempty"`
 	Slower    bool      `json:"slower"`
-	Rounds    int       `json:"rounds"`
+	// DelayP99Seconds is as the Trial's. Delays is set if it is clearly longer than that.
+	DelayP99Seconds *float64 `json:"delay_p99_seconds,omitempty"`
+	Delays          bool     `json:"delays"`
+	Rounds          int      `json:"rounds"`
 	// Clear is false when the rounds ended before the interval was narrow.
 	Clear bool `json:"clear"`
 	// Checked and Unchecked say what is and is not known of the changed program's behaviour.
@@ -58,15 +63,18 @@ type Experiment struct {
 	Commands []string `json:"commands"`
 }
 
+// Traded reports whether the change's saving is bought with wall time or delay.
+func (e *Experiment) Traded() bool { return e.Slower || e.Delays }
+
 // Best returns the experiment to recommend, or nil if none saves. It passes over a
 // saving that is bought with time, and a combination that does no better than one part.
 func (t *Trial) Best() (best *Experiment) {
 	for i := range t.Experiments {
 		e := &t.Experiments[i]
-		if e.Outcome != Saves || best != nil && e.Slower {
+		if e.Outcome != Saves || best != nil && e.Traded() {
 			continue
 		}
-		if best == nil || best.Slower || best.Kind == "combined" && e.Saving.High >= best.Saving.Share {
+		if best == nil || best.Traded() || best.Kind == "combined" && e.Saving.High >= best.Saving.Share {
 			best = e
 		}
 	}

@@ -36,7 +36,10 @@ type change struct {
 	finding *report.Finding
 	binary  string
 	outputs []output
-	tested  bool
+	// delays holds the p99 delay of each recorded run that had requests.
+	delays          []float64
+	recorded        int
+	brought, tested bool
 }
 
 func (c *change) reject(outcome report.Outcome, reason error) {
@@ -49,7 +52,7 @@ func (c *change) rejected() bool { return c.Reason != "" }
 
 // bring returns the change that the user asked for. Several flags make one change.
 func (t *trial) bring(ctx context.Context) (c *change, err error) {
-	c = &change{env: t.Env, Experiment: report.Experiment{Kind: "env", Commands: t.Env}}
+	c = &change{brought: true, env: t.Env, Experiment: report.Experiment{Kind: "env", Commands: t.Env}}
 	parts := slices.Clone(t.Env)
 	if t.Against != "" {
 		c.Kind, parts = "revision", append(parts, "the work tree against "+t.Against)
@@ -97,22 +100,21 @@ func (t *trial) derive(ctx context.Context, r *report.Report) {
 			t.add(ctx, c)
 		}
 		if len(found) == 0 && f.GOMAXPROCS == 0 && f.Uncertain == "" {
-			t.warn("no mechanical change fits the %s finding%s; to measure your own, give --patch or --against. The advice is: %s", f.Rule, at(f.Location), f.Remedy)
+			t.warnUntried(f)
 		}
 	}
 	if c := fewerProcs(r, all); c != nil && !slices.ContainsFunc(t.changes, func(c *change) bool { return c.Rule == "excess-procs" }) {
 		t.add(ctx, c)
 	}
-	if len(t.changes)+len(r.Findings) == 0 {
+	if len(r.Latency.Findings) > 0 {
+		t.warnUntried(&r.Latency.Findings[0])
+	} else if len(t.changes)+len(r.Findings) == 0 {
 		t.warn("%s", cmp.Or(r.Doubt(), "the diagnosis found nothing worth changing"))
 	}
 }
 
-func at(l report.Location) string {
-	if l.Display == "" {
-		return ""
-	}
-	return fmt.Sprintf(" at %s:%d", l.Display, l.Line)
+func (t *trial) warnUntried(f *report.Finding) {
+	t.warn("no mechanical change fits %s; to measure your own, give --patch or --against. The advice is: %s", f.Name(), f.Remedy)
 }
 
 func (t *trial) loadSource(ctx context.Context, findings []report.Finding) *rewrite.Source {
@@ -161,6 +163,7 @@ func (t *trial) add(ctx context.Context, c *change) {
 }
 
 // combine joins the best winner of each finding, but none that is bought with time. It needs two.
+// A likely winner counts too: savings that each drown in noise may stand out together.
 func (t *trial) combine(ctx context.Context) *change {
 	all := &change{files: files{}, Experiment: report.Experiment{Kind: "combined"}}
 	var parts []*change
@@ -168,7 +171,8 @@ func (t *trial) combine(ctx context.Context) *change {
 	var modules [][]string
 	for _, c := range t.ranked() {
 		rewritten, err := rewrite.Apply(slices.Concat(all.rewrites, c.rewrites)...)
-		if c.Outcome != report.Saves || c.Slower || err != nil || slices.ContainsFunc(parts, func(p *change) bool { return p.finding == c.finding }) {
+		likely := c.Outcome == report.NoChange && c.Kind != "env" && !c.variant.Retired && c.Saving.Share >= report.FindingThreshold
+		if c.Outcome != report.Saves && !likely || c.Traded() || err != nil || slices.ContainsFunc(parts, func(p *change) bool { return p.finding == c.finding }) {
 			continue
 		}
 		parts, names, all.files = append(parts, c), append(names, c.Change), rewritten

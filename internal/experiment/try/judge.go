@@ -74,7 +74,7 @@ func (t *trial) judge(retire bool) {
 		c.Clear = c.Rounds >= minRounds && (cpu.High-cpu.Low <= narrow || cpu.Low > 1+narrow)
 		// The budget goes to the derived changes that may still win.
 		outdone := slices.ContainsFunc(t.changes, func(other *change) bool {
-			if other == c || other.Outcome != report.Saves || other.Slower {
+			if other == c || other.Outcome != report.Saves || other.Traded() {
 				return false
 			} else if c.Kind == "combined" {
 				return c.Rounds >= minRounds && other.Saving.Share > c.Saving.Share
@@ -111,6 +111,7 @@ func (t *trial) result(interrupted bool) *report.Trial {
 	r := &report.Trial{
 		Schema: report.Schema, Program: t.Name, PatchDir: t.root, Interrupted: interrupted,
 		CPUSeconds: t.first.CPU.Seconds(), WallSeconds: t.first.Wall.Seconds(), Experiments: []report.Experiment{},
+		DelayP99Seconds: t.original.delay(),
 	}
 	if v := &t.original.variant; len(v.Runs) > 0 {
 		r.CPUSeconds, r.WallSeconds = v.Typical(experiment.CPU, confidence).Mean, v.Typical(experiment.Wall, confidence).Mean
@@ -137,6 +138,9 @@ func (t *trial) describe(c *change) report.Experiment {
 	if e.Checked, e.Unchecked = []string{}, []string{}; c.rejected() {
 		e.Saving, e.WallRatio, e.Slower, e.Clear = nil, nil, false, true
 		return e
+	}
+	if e.DelayP99Seconds = c.delay(); e.DelayP99Seconds == nil && t.original.delay() != nil {
+		e.Unchecked = append(e.Unchecked, "the delay of requests")
 	}
 	e.Checked = append(e.Checked, "the time limit", "the exit code")
 	if t.Program.Load.Command != "" {

@@ -15,6 +15,7 @@ import (
 
 var (
 	testFailure = regexp.MustCompile(`(?m)^\s*(--- FAIL: \S+|FAIL\t\S+( \[\w+ failed\])?|WARNING: DATA RACE|panic: test timed out)`)
+	testTime    = regexp.MustCompile(`(?m)^(?:ok  |FAIL)\t\S+\t([\d.]+s)`)
 	noRace      = regexp.MustCompile(`-race (requires|is not supported)|C compiler .* not found`)
 )
 
@@ -61,13 +62,17 @@ func (t *trial) test(ctx context.Context, c *change) {
 }
 
 func (t *trial) runTests(ctx context.Context, changed files, dirs []string) (failures []string, output string) {
-	limit, began := max(t.budget/4, 15*time.Second), time.Now()
+	limit := max(t.budget/4, 15*time.Second)
 	out, err := t.goCommand(ctx, changed, "test", append([]string{"-count=1", "-vet=off", "-timeout=" + limit.String(), fmt.Sprint("-race=", !t.noRace)}, dirs...)...)
 	if err != nil && !t.noRace && noRace.MatchString(err.Error()) {
 		t.noRace = true
 		return t.runTests(ctx, changed, dirs)
 	}
-	t.left -= min(time.Since(began), limit)
+	// The budget is for running, and most of this time went to building.
+	for _, match := range testTime.FindAllSubmatch(out, -1) {
+		took, _ := time.ParseDuration(string(match[1]))
+		t.left -= took
+	}
 	if err == nil {
 		return nil, ""
 	}

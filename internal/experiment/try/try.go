@@ -11,7 +11,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/schedtax/schedtax/internal/analyze"
 	"github.com/schedtax/schedtax/internal/capture/launch"
 	"github.com/schedtax/schedtax/internal/experiment"
 	"github.com/schedtax/schedtax/internal/report"
@@ -50,6 +49,8 @@ type trial struct {
 	race     experiment.Race
 	logs     experiment.Logs
 	packages []goPackage
+	// goArgs are Program's Args, as go test spells them if they are its flags.
+	goArgs   []string
 	original *change
 	changes  []*change
 	// first is the original's first run, which sets what the others must do, and limit is how soon.
@@ -103,9 +104,8 @@ func (t *trial) prepare(ctx context.Context) (err error) {
 	if !t.build(ctx, t.original) {
 		return fmt.Errorf("%s does not build as it is%s:\n%s", t.Name, map[bool]string{true: " at " + t.Against}[t.Against != ""], t.original.Reason)
 	}
-	args := t.Program.Args
-	if t.Test {
-		args, t.Program.Args = testArgs(args)
+	if t.goArgs = t.Program.Args; t.Test {
+		t.goArgs, t.Program.Args = testArgs(t.goArgs)
 		t.Program.Dir = t.packages[len(t.packages)-1].Dir
 	}
 	if err := t.runFirst(ctx); err != nil {
@@ -116,7 +116,8 @@ func (t *trial) prepare(ctx context.Context) (err error) {
 		t.test(ctx, brought) // whatever it saves, its author needs to know that it breaks
 		return nil
 	}
-	diagnosis, err := t.diagnose(ctx, args)
+	t.Status("diagnosing")
+	diagnosis, err := t.diagnose(ctx, t.original)
 	if err == nil {
 		t.derive(ctx, diagnosis)
 	}
@@ -153,31 +154,6 @@ func (t *trial) runFirst(ctx context.Context) (err error) {
 		return t.pinIterations()
 	}
 	return nil
-}
-
-// diagnose captures one run, as schedtax run does.
-func (t *trial) diagnose(ctx context.Context, args []string) (*report.Report, error) {
-	t.Status("diagnosing")
-	prepare := launch.Build
-	if t.Test {
-		prepare = launch.PrepareTest
-	}
-	program, err := prepare(ctx, t.Target)
-	if err != nil {
-		return nil, err
-	}
-	defer program.Close()
-	run := launch.Run{Args: args, Load: t.Program.Load, Duration: t.limit, Background: ctx}
-	if stdin := t.Program.Stdin; stdin != nil {
-		_, _ = stdin.Seek(0, 0) // the first run has shown that it can
-		run.Stdin = stdin
-	}
-	captured, err := program.Capture(run)
-	if err != nil {
-		return nil, err
-	}
-	t.left -= captured.Program.Wall
-	return analyze.Analyze(ctx, captured, analyze.Options{})
 }
 
 // build makes a change ready to be measured, and reports whether it is.
@@ -229,6 +205,9 @@ func (t *trial) rounds(ctx context.Context, changes []*change, budget time.Durat
 	for _, c := range changes {
 		if c.Outcome == report.Saves {
 			t.test(ctx, c)
+		}
+		if c.Outcome == report.Saves || c.brought {
+			t.measureDelay(ctx, c)
 		}
 	}
 	return err

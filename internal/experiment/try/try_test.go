@@ -19,7 +19,7 @@ import (
 // simulate races a change that takes the given share of the original's CPU, on a machine with the given noise.
 func simulate(t *testing.T, rng *rand.Rand, ratio, noise float64) *change {
 	variant := func(cpu float64) *change {
-		c := &change{tested: true, outputs: []output{{}}}
+		c := &change{tested: true, recorded: 1, outputs: []output{{}}}
 		c.variant.Measure = func(context.Context) (experiment.Sample, error) {
 			d := time.Duration(1e9 * cpu * math.Exp(noise*rng.NormFloat64()))
 			return experiment.Sample{CPU: d, Wall: d}, nil

@@ -109,50 +109,48 @@ func (w *workspace) read(path string) []byte {
 	return text
 }
 
-// goCommand runs "go VERB" on the tree as it would be with the changed files.
+// buildFlags returns the flags that show the go command the tree with the changed files, which it copies to dir.
+func (w *workspace) buildFlags(changed files, dir string) (flags []string, copies map[string]string, err error) {
+	all := maps.Clone(w.overlay)
+	maps.Copy(all, changed)
+	if sums := w.goEnv.GOWORK + ".sum"; filepath.IsAbs(sums) && all[sums] == nil {
+		all[sums] = append(w.read(sums), '\n') // the go command may add to this file, unless it is overlaid
+	}
+	copies = map[string]string{}
+	for path, text := range all {
+		if copies[path] = ""; text != nil {
+			copies[path] = filepath.Join(dir, fmt.Sprint(len(copies), filepath.Base(path)))
+			err = errors.Join(err, os.WriteFile(copies[path], text, 0o600))
+		}
+	}
+	overlay := filepath.Join(dir, "overlay.json")
+	flags = append(slices.Clone(w.flags), "-overlay="+overlay)
+	// After an upgrade, a vendor folder still holds the old release.
+	if changed[w.modFile()] != nil && changed[filepath.Join(filepath.Dir(w.goEnv.GOMOD), "vendor", "modules.txt")] == nil {
+		flags = append(flags, "-mod=readonly")
+	}
+	text, _ := json.Marshal(map[string]any{"Replace": copies})
+	return flags, copies, errors.Join(err, os.WriteFile(overlay, text, 0o600))
+}
+
+// goCommand runs "go VERB" on the tree as it would be with the changed files. Its error names the user's files, not the copies.
 func (w *workspace) goCommand(ctx context.Context, changed files, verb string, args ...string) ([]byte, error) {
 	dir, err := os.MkdirTemp(w.temp, "go")
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	all := maps.Clone(w.overlay)
-	maps.Copy(all, changed)
-	if sums := w.goEnv.GOWORK + ".sum"; filepath.IsAbs(sums) && all[sums] == nil {
-		all[sums] = append(w.read(sums), '\n') // the go command may add to this file, unless it is overlaid
-	}
-	replace := map[string]string{}
-	for path, text := range all {
-		if replace[path] = ""; text != nil {
-			replace[path] = filepath.Join(dir, fmt.Sprint(len(replace), filepath.Base(path)))
-			err = errors.Join(err, os.WriteFile(replace[path], text, 0o600))
-		}
-	}
-	overlay := filepath.Join(dir, "overlay.json")
-	text, _ := json.Marshal(map[string]any{"Replace": replace})
-	if err := errors.Join(err, os.WriteFile(overlay, text, 0o600)); err != nil {
+	flags, copies, err := w.buildFlags(changed, dir)
+	if err != nil {
 		return nil, err
 	}
-	flags := append(slices.Clone(w.flags), "-overlay="+overlay)
-	if w.isUpgrade(changed) {
-		flags = append(flags, "-mod=readonly") // a vendor folder still holds the old release
-	}
 	out, err := run(ctx, w.dir, []string{"GOTMPDIR=" + dir}, "go", slices.Concat([]string{verb}, flags, args)...)
-	if err != nil {
-		message := err.Error()
-		for path, actual := range replace {
-			if relative, relErr := filepath.Rel(w.dir, actual); actual != "" && relErr == nil {
-				message = strings.NewReplacer(relative, path, actual, path).Replace(message)
-			}
+	for path, copied := range copies {
+		if relative, _ := filepath.Rel(w.dir, copied); err != nil && copied != "" {
+			err = errors.New(strings.NewReplacer(cmp.Or(relative, copied), path, copied, path).Replace(err.Error()))
 		}
-		err = errors.New(message)
 	}
 	return out, err
-}
-
-// isUpgrade reports whether a change has new requirements, and no new vendor folder to match.
-func (w *workspace) isUpgrade(changed files) bool {
-	return changed[w.modFile()] != nil && changed[filepath.Join(filepath.Dir(w.goEnv.GOMOD), "vendor", "modules.txt")] == nil
 }
 
 func (w *workspace) modFile() string { return cmp.Or(w.flag("modfile"), w.goEnv.GOMOD) }

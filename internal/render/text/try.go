@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -84,6 +85,8 @@ func trialOutcome(t *report.Trial) string {
 	switch best := t.Best(); {
 	case best != nil && best.Slower:
 		return fmt.Sprintf("saves %s of CPU, but takes %s longer: %s", measuredSaving(*best), units.Percent(best.WallRatio.Mean-1), best.Change)
+	case best != nil && best.Delays:
+		return fmt.Sprintf("saves %s of CPU, but %s: %s", measuredSaving(*best), delayChange(t, *best), best.Change)
 	case best != nil:
 		return fmt.Sprintf("saves %s of CPU: %s", measuredSaving(*best), best.Change)
 	case len(t.Experiments) == 0:
@@ -100,10 +103,17 @@ func trialOutcome(t *report.Trial) string {
 
 func trialFacts(t *report.Trial) string {
 	facts := fmt.Sprintf("%s takes %s of CPU in %s; savings are measured, with 99%% intervals", t.Program, seconds(t.CPUSeconds), seconds(t.WallSeconds))
+	if t.DelayP99Seconds != nil {
+		facts += "; its requests' p99 delay is " + seconds(*t.DelayP99Seconds)
+	}
 	if t.Interrupted {
 		facts += "; interrupted"
 	}
 	return facts
+}
+
+func delayChange(t *report.Trial, e report.Experiment) string {
+	return fmt.Sprintf("its requests' p99 delay goes from %s to %s", seconds(*t.DelayP99Seconds), seconds(*e.DelayP99Seconds))
 }
 
 func measuredSaving(e report.Experiment) string {
@@ -114,19 +124,26 @@ func measuredSaving(e report.Experiment) string {
 }
 
 func trialTable(t *report.Trial) [][]string {
-	rows := [][]string{{"", "outcome", "CPU saved", "predicted", "wall time", "rounds", "change"}}
+	const delayColumn = 5
+	rows := [][]string{{"", "outcome", "CPU saved", "predicted", "wall time", "p99 delay", "rounds", "change"}}
 	for i, e := range t.Experiments {
-		saved, predicted, wall := "", "", ""
+		saved, predicted, wall, delay := "", "", "", ""
 		if e.Saving != nil {
 			saved, wall = measuredSaving(e), signedPercent(e.WallRatio.Mean-1)
 		}
 		if e.Slower {
 			wall += " (slower)"
 		}
+		if e.DelayP99Seconds != nil {
+			delay = seconds(*e.DelayP99Seconds) + map[bool]string{true: " (longer)"}[e.Delays]
+		}
 		if e.Predicted != nil {
 			predicted = units.Percent(e.Predicted.Share)
 		}
-		rows = append(rows, []string{strconv.Itoa(i + 1), string(e.Outcome), saved, predicted, wall, strconv.Itoa(e.Rounds), e.Change})
+		rows = append(rows, []string{strconv.Itoa(i + 1), string(e.Outcome), saved, predicted, wall, delay, strconv.Itoa(e.Rounds), e.Change})
+	}
+	for i := 0; t.DelayP99Seconds == nil && i < len(rows); i++ {
+		rows[i] = slices.Delete(rows[i], delayColumn, delayColumn+1)
 	}
 	return rows
 }
@@ -149,6 +166,9 @@ func experimentDetails(t *report.Trial, e report.Experiment) (details [][2]strin
 	}
 	if e.Slower {
 		add("trade", "the saving is bought with wall time: "+ratioChange(*e.WallRatio))
+	}
+	if e.Delays {
+		add("trade", "the saving is bought with time: "+delayChange(t, e))
 	}
 	add("caution", e.Cautions...)
 	add("use", e.Commands...)

@@ -1,0 +1,28 @@
+package text
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/schedtax/schedtax/internal/report"
+)
+
+func TestASavingThatDelaysRequestsIsFlaggedAndPassedOver(t *testing.T) {
+	saves := func(change string, share, delay float64) report.Experiment {
+		return report.Experiment{
+			Change: change, Outcome: report.Saves, Rounds: 5, WallRatio: &report.Estimate{Mean: 1, Low: 1, High: 1},
+			Saving: &report.Saving{Share: share, Low: share - 0.05, High: share + 0.05}, DelayP99Seconds: &delay, Delays: delay > 0.01,
+		}
+	}
+	both := []report.Experiment{saves("GOMAXPROCS=1", 0.3, 0.04), saves("reuse one timer", 0.2, 0.002)}
+	for count, headline := range map[int]string{
+		1: "schedtax: saves 30% (25% to 35%) of CPU, but its requests' p99 delay goes from 2 ms to 40 ms: GOMAXPROCS=1\n",
+		2: "schedtax: saves 20% (15% to 25%) of CPU: reuse one timer\n",
+	} {
+		var out strings.Builder
+		err := WriteTrial(&out, &report.Trial{DelayP99Seconds: new(0.002), Experiments: both[:count]}, Style{})
+		if got := out.String(); err != nil || !strings.HasPrefix(got, headline) || !strings.Contains(got, "40 ms (longer)") {
+			t.Errorf("got %v:\n%s", err, got)
+		}
+	}
+}
