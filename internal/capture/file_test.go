@@ -46,6 +46,22 @@ func TestFormat1StillGivesItsFinding(t *testing.T) {
 	}
 }
 
+// Format 2 adds the recording. This file too must never be made again.
+func TestFormat2StillGivesItsFinding(t *testing.T) {
+	file, err := os.ReadFile("testdata/format2.schedtax")
+	if err != nil {
+		t.Fatal(err)
+	}
+	c, err := read(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	r, err := analyze.Analyze(t.Context(), c, analyze.Options{})
+	if err != nil || !r.Profile.Recorded || len(r.Findings) != 1 || r.Findings[0].Name() != "timer-churn at programs/idle/main.go:40" {
+		t.Fatalf("got %+v, %v", r, err)
+	}
+}
+
 // flatten returns all that a capture holds.
 func flatten(t *testing.T, c *capture.Capture) []byte {
 	var all bytes.Buffer
