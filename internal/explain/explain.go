@@ -1,27 +1,18 @@
-// Package explain prints the rules' pages. The explain command and the files in
-// docs/rules are both made by it.
-//
-// A page is a Markdown template beside its rule. It quotes its code from the
-// package in examples/, whose test compiles and runs it.
+// Package explain prints the rules' pages. A page is a Markdown file beside its
+// rule. The tests in examples/ compile and run the code that it quotes.
 package explain
 
 import (
-	"embed"
-	"fmt"
-	"go/ast"
-	"go/parser"
-	"go/token"
 	"io/fs"
 	"slices"
 	"strings"
-	"text/template"
 
 	"github.com/schedtax/schedtax/internal/delay"
 	"github.com/schedtax/schedtax/internal/rules"
 )
 
-//go:embed frame.md examples/*.go
-var files embed.FS
+// processWide lists the rules whose findings have no line to put a comment on.
+var processWide = []string{"excess-procs", "cpu-throttling", "overload"}
 
 // A Rule is one kind of scheduler waste.
 type Rule struct {
@@ -55,36 +46,16 @@ func Find(name string) (Rule, bool) {
 	return list[i], true
 }
 
-// Markdown returns the rule's page.
-func (r Rule) Markdown() (string, error) {
-	pages, err := template.New("frame.md").Funcs(template.FuncMap{"code": r.code}).ParseFS(files, "frame.md")
-	if err != nil {
-		return "", err
-	}
-	if _, err := pages.ParseFS(r.pages, r.Name+".md"); err != nil {
-		return "", err
-	}
-	var body, page strings.Builder
-	if err := pages.ExecuteTemplate(&body, r.Name+".md", nil); err != nil {
-		return "", err
-	}
-	err = pages.Execute(&page, struct {
-		Rule
-		Body string
-	}{r, strings.TrimSpace(body.String())})
-	return page.String(), err
-}
-
 // Text returns the rule's page for a terminal: headings in capitals, and all
 // else indented beneath them.
 func (r Rule) Text() (string, error) {
-	page, err := r.Markdown()
+	page, err := fs.ReadFile(r.pages, r.Name+".md")
 	if err != nil {
 		return "", err
 	}
 	var text strings.Builder
 	inCode := false
-	for line := range strings.Lines(strings.ReplaceAll(page, "\r\n", "\n")) {
+	for line := range strings.Lines(strings.ReplaceAll(string(page), "\r\n", "\n")) {
 		switch {
 		case strings.HasPrefix(line, "```"):
 			inCode = !inCode
@@ -100,28 +71,8 @@ func (r Rule) Text() (string, error) {
 			text.WriteString("  " + line)
 		}
 	}
+	if !slices.Contains(processWide, r.Name) {
+		text.WriteString("\n  To accept a finding, write this on its line or on the line above:\n\n      //schedtax:accept " + r.Name + " your reason\n")
+	}
 	return text.String(), nil
-}
-
-// code returns the named function of the rule's example file as a code block.
-func (r Rule) code(name string) (string, error) {
-	path := "examples/" + strings.ReplaceAll(r.Name, "-", "_") + ".go"
-	if r.pages == delay.Pages {
-		path = "examples/delay.go"
-	}
-	source, err := files.ReadFile(path)
-	if err != nil {
-		return "", err
-	}
-	fset := token.NewFileSet()
-	file, err := parser.ParseFile(fset, path, source, parser.SkipObjectResolution)
-	if err != nil {
-		return "", err
-	}
-	for _, decl := range file.Decls {
-		if fn, ok := decl.(*ast.FuncDecl); ok && fn.Name.Name == name {
-			return fmt.Sprintf("```go\n%s\n```", source[fset.Position(fn.Pos()).Offset:fset.Position(fn.End()).Offset]), nil
-		}
-	}
-	return "", fmt.Errorf("%s has no function %s", path, name)
 }

@@ -1,58 +1,19 @@
 package explain
 
 import (
-	"flag"
-	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 )
 
-var update = flag.Bool("update", false, "rewrite docs/rules")
-
-const (
-	docsDir = "../../docs/rules"
-	refresh = "go test ./internal/explain -update"
-)
-
-// docs returns the files of docs/rules by name.
-func docs(t *testing.T) map[string]string {
-	t.Helper()
-	const banner = "<!-- Generated from internal/explain. Refresh with: " + refresh + " -->\n\n"
-	index := "# Rules\n\nEach finding names one of these rules. `schedtax explain RULE` prints the same pages.\n\n" +
-		"| Rule | The waste |\n|---|---|\n"
-	docs := map[string]string{}
+func TestTheManualListsEveryRule(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/rules.md")
+	if err != nil {
+		t.Fatal(err)
+	}
 	for _, rule := range Rules() {
-		page, err := rule.Markdown()
-		if err != nil {
-			t.Fatal(err)
-		}
-		docs[rule.Name+".md"] = banner + page
-		index += fmt.Sprintf("| [`%[1]s`](%[1]s.md) | %s |\n", rule.Name, rule.Summary)
-	}
-	docs["README.md"] = banner + index
-	return docs
-}
-
-func TestDocsAreFresh(t *testing.T) {
-	want := docs(t)
-	unix := strings.NewReplacer("\r\n", "\n").Replace
-	for name, text := range want {
-		path := filepath.Join(docsDir, name)
-		if *update {
-			if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
-				t.Fatal(err)
-			}
-		}
-		if got, _ := os.ReadFile(path); unix(string(got)) != unix(text) {
-			t.Errorf("docs/rules/%s is stale; run: %s", name, refresh)
-		}
-	}
-	present, _ := filepath.Glob(filepath.Join(docsDir, "*.md"))
-	for _, path := range present {
-		if _, ok := want[filepath.Base(path)]; !ok {
-			t.Errorf("%s belongs to no rule; delete it", path)
+		if !strings.Contains(string(manual), "/"+rule.Name+".md)") {
+			t.Errorf("docs/rules.md has no link to the page of %s", rule.Name)
 		}
 	}
 }
@@ -64,7 +25,7 @@ func TestEveryPageIsCompleteAndFitsATerminal(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, part := range []string{
-			"\nWHY IT COSTS\n", "\nWHAT SCHEDTAX LOOKS FOR\n", "\nBEFORE\n\n      func ", "\nAFTER\n",
+			rule.Name + ": " + rule.Summary + "\n", "\nWHY IT COSTS\n", "\nWHAT SCHEDTAX LOOKS FOR\n", "\nBEFORE\n\n      func ", "\nAFTER\n",
 			"\nWHAT WILL NOT HELP\n", "\nWHEN TO IGNORE IT\n",
 		} {
 			if !strings.Contains(text, part) {

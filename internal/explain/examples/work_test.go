@@ -1,6 +1,3 @@
-// Package examples holds the code that the rule pages quote, one file a rule.
-// Nothing imports it: its test checks that each cure gives the same result as
-// the fault.
 package examples
 
 import (

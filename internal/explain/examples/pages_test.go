@@ -1,6 +1,7 @@
 package examples
 
 import (
+	"bytes"
 	"context"
 	"os"
 	"path/filepath"
@@ -50,14 +51,25 @@ func TestEveryQuotedFunctionIsRun(t *testing.T) {
 	if len(pages) != len(quoted) {
 		t.Fatalf("found only the pages %v", pages)
 	}
+	var compiled []byte
+	sources, _ := filepath.Glob("*.go")
+	for _, source := range sources {
+		text, err := os.ReadFile(source)
+		if err != nil {
+			t.Fatal(err)
+		}
+		compiled = append(compiled, text...)
+	}
 	for _, page := range pages {
 		text, err := os.ReadFile(page)
 		if err != nil {
 			t.Fatal(err)
 		}
 		var onPage, run []string
-		for _, match := range regexp.MustCompile(`{{code "(\w+)"}}`).FindAllSubmatch(text, -1) {
-			onPage = append(onPage, string(match[1]))
+		for _, match := range regexp.MustCompile("(?s)```go\r?\n(func (\\w+).*?)```").FindAllSubmatch(text, -1) {
+			if onPage = append(onPage, string(match[2])); !bytes.Contains(compiled, match[1]) {
+				t.Errorf("%s differs from the test's text of %s", page, match[2])
+			}
 		}
 		for _, f := range quoted[strings.TrimSuffix(filepath.Base(page), ".md")] {
 			run = append(run, nameOf(f))
