@@ -67,14 +67,14 @@ type Experiment struct {
 func (e *Experiment) Traded() bool { return e.Slower || e.Delays }
 
 // Best returns the experiment to recommend, or nil if none saves. It passes over a
-// saving that is bought with time, and a combination that does no better than one part.
+// saving that is bought with time, and a combination that does little better than one part.
 func (t *Trial) Best() (best *Experiment) {
 	for i := range t.Experiments {
 		e := &t.Experiments[i]
 		if e.Outcome != Saves || best != nil && e.Traded() {
 			continue
 		}
-		if best == nil || best.Traded() || best.Kind == "combined" && e.Saving.High >= best.Saving.Share {
+		if best == nil || best.Traded() || best.Kind == "combined" && e.Saving.Share > best.Saving.Share-FindingThreshold {
 			best = e
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/schedtax/schedtax/internal/experiment"
 	"github.com/schedtax/schedtax/internal/report"
@@ -15,6 +16,8 @@ import (
 const (
 	// The intervals are looked at after every round, so at 95% one would too often exclude zero by chance.
 	confidence = 0.99
+	// fewestRounds are enough to drop a change, or to put it in a combination.
+	fewestRounds = 3
 	// A change is clear after this many rounds, once its interval is this narrow.
 	minRounds = 4
 	narrow    = 0.12
@@ -27,18 +30,28 @@ var (
 	outcomeOrder = []report.Outcome{report.Saves, report.NoChange, report.Costs, report.Breaks, report.DoesNotBuild}
 )
 
+func timeLimit(original time.Duration) time.Duration { return 4*original + 3*time.Second }
+
 // measure runs a change once, and rejects it if it misbehaves.
 func (t *trial) measure(ctx context.Context, c *change) (experiment.Sample, error) {
 	program := t.Program
 	program.Binary, program.Env = c.binary, c.env
-	limited, cancel := context.WithTimeout(ctx, t.limit)
+	limit := t.limit
+	if c == t.original {
+		limit *= 4 // the machine may have grown busy, and then the changes get longer too
+	}
+	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
+	began := time.Now()
 	sample, err := program.Run(limited, t.logs)
+	if c == t.original {
+		t.limit = max(t.limit, timeLimit(time.Since(began)))
+	}
 	switch {
 	case ctx.Err() != nil:
 		return sample, ctx.Err()
 	case limited.Err() != nil:
-		err = fmt.Errorf("it did not end within %s, where the original took %s", units.Duration(t.limit), units.Duration(t.first.Wall))
+		err = fmt.Errorf("it did not end within %s, where the original took %s", units.Duration(limit), units.Duration(t.first.Wall))
 	case sample.Exit != t.first.Exit:
 		err = fmt.Errorf("it ended with %s%s", cmp.Or(sample.Exit, "success, unlike the original"), t.logs.Tail("stderr"))
 	}
@@ -82,7 +95,7 @@ func (t *trial) judge(retire bool) {
 			mayAddToIt := c.Outcome != report.Saves && c.finding != nil && c.finding != other.finding
 			return !mayAddToIt && other.Saving.Low > c.Saving.High
 		})
-		hopeless := (c.Rule != "" || c.Kind == "combined") && c.Rounds >= 3 && (cpu.Mean > 1 || outdone)
+		hopeless := (c.Rule != "" || c.Kind == "combined") && c.Rounds >= fewestRounds && (cpu.Mean > 1 || outdone)
 		c.variant.Retired = c.variant.Retired || retire && (c.Clear || hopeless)
 	}
 }

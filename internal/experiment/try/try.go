@@ -148,7 +148,7 @@ func (t *trial) runFirst(ctx context.Context) (err error) {
 	}
 	t.original.outputs = []output{readOutput(t.logs)}
 	t.budget = cmp.Or(t.Budget, min(max(budgetRuns*took, leastBudget), mostBudget))
-	t.limit, t.left = 4*took+3*time.Second, t.budget-took
+	t.limit, t.left = timeLimit(took), t.budget-took
 	t.Status(fmt.Sprintf("one run takes %s; the rest will take at most %s, and the time to build", units.Duration(took), t.left.Round(time.Second)))
 	if t.Test {
 		return t.pinIterations()
@@ -175,13 +175,15 @@ func (t *trial) build(ctx context.Context, c *change) bool {
 
 // compete measures the changes alone, then the winners together, and spends what is left on those still unclear.
 func (t *trial) compete(ctx context.Context) error {
-	// A slow program gets its first rounds, even if that leaves nothing for a combination.
-	share := max(t.left/2, min(t.left, time.Duration(minRounds*(1+len(t.changes)))*t.first.Wall))
-	if err := t.rounds(ctx, t.changes, share); err != nil || ctx.Err() != nil {
+	// A slow program gets its first rounds, even if that leaves nothing for what follows.
+	share := func(part float64, runs int) time.Duration {
+		return min(t.left, max(time.Duration(part*float64(t.left)), time.Duration(runs)*t.first.Wall*11/10))
+	}
+	if err := t.rounds(ctx, t.changes, share(0.45, fewestRounds*(1+len(t.changes)))); err != nil || ctx.Err() != nil {
 		return err
 	}
 	if all := t.combine(ctx); all != nil {
-		if err := t.rounds(ctx, []*change{all}, t.left*7/10); err != nil {
+		if err := t.rounds(ctx, []*change{all}, share(0.7, minRounds*2)); err != nil {
 			return err
 		}
 	}
