@@ -1,7 +1,7 @@
 // Package perf records a Go process from the outside, through Linux's perf events.
 // It never stops, signals or writes to the process.
 //
-// Each thread's CPU clock gives samples all the time. Now and then, a short window of
+// A clock on each CPU, or else on each thread, gives samples. Now and then, a short window of
 // hardware breakpoints shows goroutines waiting, waking and starting. Together they
 // make a recording like the probe's, except that no sample in the scheduler knows its
 // cause: that time is later shared out by the waits.
@@ -11,8 +11,8 @@ import "time"
 
 const usePprof = "serve net/http/pprof in it, and use 'schedtax attach HOST:PORT'"
 
-// samplePeriod is a thread's CPU time between samples. It is no round number, so that it keeps no step with a ticker.
-const samplePeriod = 2503 * time.Microsecond
+// samplePeriod is the time between samples. It is no round number, so that it keeps no step with a ticker.
+const samplePeriod = 3307 * time.Microsecond
 
 // A Limit says how long to watch. Past Least, watching ends once there is enough evidence. Zero is no limit.
 type Limit struct{ Least, Most time.Duration }

@@ -80,10 +80,16 @@ func (p process) usage() (u capture.Usage) {
 	return u
 }
 
-func (p process) cpus() int {
+// cpus lists those that the process may run on.
+func (p process) cpus() (list []int) {
 	var set unix.CPUSet
 	_ = unix.SchedGetaffinity(int(p), &set)
-	return set.Count()
+	for cpu := 0; len(list) < set.Count(); cpu++ {
+		if set.IsSet(cpu) {
+			list = append(list, cpu)
+		}
+	}
+	return list
 }
 
 // procs returns GOMAXPROCS, or zero if it is unknown. That is the length of the one slice among the
@@ -131,7 +137,7 @@ func (p process) open() (b *Binary, name string, err error) {
 
 // Available returns why this machine will not let schedtax sample its own user's processes, or nil.
 func Available() error {
-	clock, err := openClock(0, false)
+	clock, err := openClock(0, -1)
 	if err == nil {
 		return unix.Close(clock)
 	}
@@ -141,7 +147,7 @@ func Available() error {
 	case !errors.Is(err, fs.ErrPermission):
 		return fmt.Errorf("this kernel, sandbox or emulator has no perf events (%w); %s", err, usePprof)
 	case level > 2:
-		return fmt.Errorf("no permission to sample: kernel.perf_event_paranoid is %d; run schedtax with sudo, or run 'sudo sysctl kernel.perf_event_paranoid=1'", level)
+		return fmt.Errorf("no permission to sample: kernel.perf_event_paranoid is %d; run schedtax with sudo, or run 'sudo sysctl kernel.perf_event_paranoid=2'", level)
 	}
 	return errors.New("no permission to sample: a seccomp or security policy refuses perf_event_open; run schedtax on the host, or start its container with --cap-add PERFMON")
 }

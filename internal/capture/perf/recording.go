@@ -56,7 +56,7 @@ func (o *observed) recording(modules []capture.Module, sampledCPU time.Duration)
 			grown := o.grown[i%len(o.grown)]
 			known[e.stack] = recording.Sample{Stack: a.Site(e.stack.Stack, 0), Born: a.born(grown, nil), For: a.site(cmp.Or(a.worksFor(grown), grown))}
 		} else if _, ok := known[e.stack]; !ok {
-			known[e.stack] = recording.Sample{Stack: a.Site(e.stack.Stack, 0), Born: a.born(e.stack, nil), For: a.site(a.behalf[e.stack.entry])}
+			known[e.stack] = recording.Sample{Stack: a.Site(e.stack.Stack, 0), Born: a.born(e.stack, nil), For: a.site(a.lent(e.stack))}
 		}
 		s := known[e.stack]
 		s.At, s.CPU = e.at, sampledCPU/time.Duration(len(o.samples))
@@ -189,10 +189,13 @@ func (a *assembler) findBehalf(o *observed) {
 	}
 }
 
+// lent returns the user's stack that a goroutine works for. One that never waits is known only by the wrapper that starts it.
+func (a *assembler) lent(s *stack) *stack { return cmp.Or(a.behalf[s.entry], a.behalf[s.start.Func]) }
+
 // worksFor returns a stack if it has a line of the user's, or else the one that its goroutine works for.
 func (a *assembler) worksFor(s *stack) *stack {
 	if a.owners.NearestUser(s.Stack).IsZero() {
-		return a.behalf[s.entry]
+		return a.lent(s)
 	}
 	return s
 }
@@ -205,7 +208,7 @@ func (a *assembler) site(s *stack) recording.ID {
 	if i := slices.IndexFunc(s.Stack, func(f callstack.Frame) bool { return a.owners.Of(f).User }); i >= 0 {
 		return a.Site(s.Stack[:i+1], 0)
 	}
-	return a.Site(s.Stack, a.site(a.behalf[s.entry]))
+	return a.Site(s.Stack, a.site(a.lent(s)))
 }
 
 // born returns the go statement of the goroutine that has a stack. If none was seen, the top of its function stands in.

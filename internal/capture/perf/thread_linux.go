@@ -14,7 +14,7 @@ import (
 )
 
 // A thread is the kernel's events on one thread of the target, and the ring that they all write to.
-// They end when their descriptors close, however schedtax ends.
+// With the id -1 it is a CPU's clock. They end when their descriptors close, however schedtax ends.
 type thread struct {
 	id    int
 	clock int
@@ -22,34 +22,40 @@ type thread struct {
 	// points holds a descriptor for each breakpoint. The first leads the others: when it is off, all are.
 	points []int
 	// credit is how many more hits each breakpoint takes before the kernel turns it off.
-	credit     [breakpoints]int
-	lastSample time.Duration
+	credit             [breakpoints]int
+	period, lastSample time.Duration
 }
 
 // The registers that a record holds, in the kernel's order: AX, BX, BP, SP and R14, or the link register.
 const amd64Registers, arm64Registers = 1<<0 | 1<<1 | 1<<6 | 1<<7 | 1<<22, 1 << 30
 
-func openEvent(attr unix.PerfEventAttr, thread, leader int, withKernel bool) (int, error) {
+// openEvent opens an event on one thread, or if that is -1, on one CPU. Only the latter sees the kernel.
+func openEvent(attr unix.PerfEventAttr, thread, cpu, leader int) (int, error) {
 	attr.Size, attr.Clockid, attr.Sample_stack_user, attr.Sample_regs_user = uint32(unsafe.Sizeof(attr)), unix.CLOCK_MONOTONIC, 16, amd64Registers
-	attr.Sample_type = unix.PERF_SAMPLE_TIME | unix.PERF_SAMPLE_ADDR | unix.PERF_SAMPLE_CALLCHAIN | unix.PERF_SAMPLE_REGS_USER | unix.PERF_SAMPLE_STACK_USER
-	attr.Bits |= unix.PerfBitUseClockID | unix.PerfBitSampleIDAll | unix.PerfBitExcludeHv | unix.PerfBitExcludeCallchainKernel
-	if !withKernel {
+	attr.Sample_type = unix.PERF_SAMPLE_TID | unix.PERF_SAMPLE_TIME | unix.PERF_SAMPLE_ADDR | unix.PERF_SAMPLE_CALLCHAIN | unix.PERF_SAMPLE_REGS_USER | unix.PERF_SAMPLE_STACK_USER
+	attr.Bits |= unix.PerfBitUseClockID | unix.PerfBitSampleIDAll | unix.PerfBitExcludeHv | unix.PerfBitExcludeIdle | unix.PerfBitExcludeCallchainKernel
+	if thread >= 0 {
 		attr.Bits |= unix.PerfBitExcludeKernel
 	}
 	if runtime.GOARCH == "arm64" {
 		attr.Sample_regs_user = arm64Registers
 	}
-	return unix.PerfEventOpen(&attr, thread, -1, leader, unix.PERF_FLAG_FD_CLOEXEC)
+	return unix.PerfEventOpen(&attr, thread, cpu, leader, unix.PERF_FLAG_FD_CLOEXEC)
 }
 
-func openClock(thread int, withKernel bool) (int, error) {
-	return openEvent(unix.PerfEventAttr{Type: unix.PERF_TYPE_SOFTWARE, Config: unix.PERF_COUNT_SW_CPU_CLOCK, Sample: uint64(samplePeriod)}, thread, -1, withKernel)
+// openClock leaves a thread's clock off.
+func openClock(thread, cpu int) (int, error) {
+	attr := unix.PerfEventAttr{Type: unix.PERF_TYPE_SOFTWARE, Config: unix.PERF_COUNT_SW_CPU_CLOCK, Sample: uint64(samplePeriod)}
+	if thread >= 0 {
+		attr.Bits = unix.PerfBitDisabled
+	}
+	return openEvent(attr, thread, cpu, -1)
 }
 
-// openThread starts sampling. A ring is locked memory, so it is smaller if that is short.
-func openThread(id, pages int, withKernel bool) (t *thread, err error) {
+// openThread maps the ring. That is locked memory, so it is smaller if that is short.
+func openThread(id, cpu, pages int) (t *thread, err error) {
 	t = &thread{id: id}
-	if t.clock, err = openClock(id, withKernel); err != nil {
+	if t.clock, err = openClock(id, cpu); err != nil {
 		return nil, err
 	}
 	for ; pages > 0; pages /= 2 {
@@ -63,6 +69,19 @@ func openThread(id, pages int, withKernel bool) (t *thread, err error) {
 
 var errLockedMemory = errors.New("its threads need more locked memory than is allowed; raise ulimit -l")
 
+// sampleEvery sets the thread's own clock going, or with no period, stops it.
+func (t *thread) sampleEvery(period time.Duration) {
+	if period == t.period {
+		return
+	}
+	request := uint(unix.PERF_EVENT_IOC_DISABLE)
+	if t.period = period; period > 0 {
+		request = unix.PERF_EVENT_IOC_ENABLE
+		_, _, _ = unix.Syscall(unix.SYS_IOCTL, uintptr(t.clock), unix.PERF_EVENT_IOC_PERIOD, uintptr(unsafe.Pointer(&t.period)))
+	}
+	_ = unix.IoctlSetInt(t.clock, request, 0)
+}
+
 // setBreakpoints leaves them off. They are the CPU's debug registers, and change nothing in the process.
 func (t *thread) setBreakpoints(addresses []uint64) error {
 	const execute = 4
@@ -74,7 +93,7 @@ func (t *thread) setBreakpoints(addresses []uint64) error {
 		} else {
 			leader = t.points[0]
 		}
-		point, err := openEvent(attr, t.id, leader, false)
+		point, err := openEvent(attr, t.id, -1, leader)
 		if err == nil {
 			t.points = append(t.points, point)
 			err = unix.IoctlSetInt(point, unix.PERF_EVENT_IOC_SET_OUTPUT, t.clock)
@@ -131,9 +150,10 @@ func (t *thread) drain(take func(kind uint32, flags uint16, body []byte)) {
 
 // A sample is a record that has a call chain, with its fields in the order that openEvent asks for.
 type sample struct {
-	at         time.Duration
-	breakpoint uint64
-	callers    []uint64
+	process, thread int
+	at              time.Duration
+	breakpoint      uint64
+	callers         []uint64
 	registers
 	ax, bx, g uint64
 }
@@ -143,6 +163,7 @@ func parseSample(body []byte) (s sample) {
 		w, body = word(body, 0), tail(body, 8)
 		return w
 	}
+	s.process, s.thread, body = int(half(body, 0)), int(half(body, 1)), tail(body, 8)
 	s.at, s.breakpoint = time.Duration(next()), next()
 	for range next() {
 		if pc := next(); int64(pc) < 0 { // this marks where the user's addresses begin

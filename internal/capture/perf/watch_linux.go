@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"runtime"
 	"slices"
 	"time"
@@ -24,14 +25,14 @@ import (
 const (
 	// tick is how often the rings are emptied and new threads are looked for.
 	tick = 40 * time.Millisecond
-	// budget is the share of the target's CPU that the breakpoints may add.
-	budget = 0.015
+	// budget is the share of the target's CPU that the breakpoints may add. The threads' clocks may add half as much.
+	budget = 0.012
 	// A window ends once some thread has resumed windowHits goroutines, or hit another breakpoint twice as often.
 	windowHits = 16
 	// Windows grow rarer as the hits pass manyHits, so that a long capture stays small.
 	manyHits = 50_000
 	// Watching goes on past its least time until it has this many samples.
-	enoughSamples = 1000
+	enoughSamples = 600
 )
 
 // A watcher follows one process.
@@ -39,11 +40,12 @@ type watcher struct {
 	process
 	observed
 	*namer
-	threads    map[int]*thread
-	addresses  []uint64
-	withKernel bool
-	auxv       []byte
-	someP      uint64
+	threads map[int]*thread
+	// clocks sample each CPU. Without them, the threads' clocks sample all but the kernel.
+	clocks    []*thread
+	addresses []uint64
+	auxv      []byte
+	someP     uint64
 	// unwatched and noBreakpoints say why some thread lacks its events.
 	unwatched, noBreakpoints error
 
@@ -74,8 +76,14 @@ func Watch(ctx context.Context, pid int, b *Binary, limit Limit, started func(na
 		return nil, err
 	}
 	w := &watcher{process: p, namer: &namer{b, entry(auxv) - b.entry, map[string]*stack{}}, threads: map[int]*thread{}, auxv: auxv, began: now(), cpuBefore: p.cpu()}
-	if clock, err := openClock(0, true); err == nil {
-		w.withKernel = unix.Close(clock) == nil
+	// A thread's own clock must be set again at each of its switches, which slows them. A CPU's clock takes more privilege.
+	cpus := p.cpus()
+	for _, cpu := range cpus {
+		if clock, err := openThread(-1, cpu, 16); err == nil {
+			w.clocks = append(w.clocks, clock)
+		} else if w.clocks != nil {
+			w.unwatched = err
+		}
 	}
 	if runtime.GOARCH != "amd64" {
 		w.noBreakpoints = errors.New("schedtax sets them only on amd64")
@@ -83,7 +91,7 @@ func Watch(ctx context.Context, pid int, b *Binary, limit Limit, started func(na
 		w.noBreakpoints = errors.New("this release of Go lacks a function that they are set on")
 	}
 	defer func() {
-		for _, t := range w.threads {
+		for _, t := range w.rings() {
 			t.close()
 		}
 	}()
@@ -95,7 +103,7 @@ func Watch(ctx context.Context, pid int, b *Binary, limit Limit, started func(na
 	}
 	c := &capture.Capture{Program: capture.Program{
 		Origin: capture.FromAttach, Name: name, PID: int(p), Prebuilt: true, Modules: b.modules(),
-		GoVersion: b.info.GoVersion, OS: runtime.GOOS, Arch: runtime.GOARCH, CPUs: p.cpus(),
+		GoVersion: b.info.GoVersion, OS: runtime.GOOS, Arch: runtime.GOARCH, CPUs: len(cpus),
 	}}
 	w.run(ctx, limit, c)
 	return c, w.finish(c)
@@ -105,13 +113,10 @@ func Watch(ctx context.Context, pid int, b *Binary, limit Limit, started func(na
 func (w *watcher) run(ctx context.Context, limit Limit, c *capture.Capture) {
 	before, quota, usage := w.usage(), cgroup.Of(int(w.process)), new(capture.Usage)
 	c.Program.Usage, c.Program.Quota = usage, quota.Quota
-	var nextWindow time.Duration
+	nextWindow, duty := time.Duration(0), 0.1
 	for round := 0; ; round++ {
 		kept := len(w.samples)
-		select {
-		case <-ctx.Done():
-		case <-time.After(tick):
-		}
+		w.sample(duty)
 		w.drain()
 		reading := recording.Reading{At: now() - w.began, CPU: w.cpu() - w.cpuBefore}
 		// Every program gets its own auxv, so a change is an exec, or another process under the same id.
@@ -127,6 +132,7 @@ func (w *watcher) run(ctx context.Context, limit Limit, c *capture.Capture) {
 			after := w.usage()
 			usage.User, usage.System = max(after.User-before.User, usage.User), max(after.System-before.System, usage.System)
 			usage.Voluntary, usage.Involuntary = max(after.Voluntary-before.Voluntary, usage.Voluntary), max(after.Involuntary-before.Involuntary, usage.Involuntary)
+			duty = budget / 2 * float64(reading.CPU) / float64(max(usage.Voluntary+usage.Involuntary, 1)) / float64(w.hitCost())
 			c.Program.Throttled = max(cgroup.Of(int(w.process)).Throttled-quota.Throttled, c.Program.Throttled)
 			if round%64 == 8 || usage.GOMAXPROCS == 0 && round < 64 || over {
 				usage.GOMAXPROCS = cmp.Or(w.procs(w.namer, w.someP), usage.GOMAXPROCS)
@@ -141,6 +147,26 @@ func (w *watcher) run(ctx context.Context, limit Limit, c *capture.Capture) {
 			nextWindow = reading.At + reading.At*time.Duration(w.hits-hits)/manyHits
 		}
 		w.thin()
+	}
+}
+
+// sample waits out a tick. The threads' clocks run only for the part of it in which their cost at switches fits the budget, and faster to make up.
+func (w *watcher) sample(duty float64) {
+	const shortestPeriod, shortestBurst = 100 * time.Microsecond, time.Millisecond
+	burst := time.Duration(min(duty, 1) * float64(tick))
+	set := func(period time.Duration) {
+		for _, t := range w.threads {
+			t.sampleEvery(period)
+		}
+	}
+	if w.clocks != nil || rand.N(shortestBurst) > burst {
+		time.Sleep(tick)
+		return
+	}
+	set(max(samplePeriod*burst/tick, shortestPeriod))
+	if time.Sleep(max(burst, shortestBurst)); burst < tick {
+		set(0)
+		time.Sleep(tick - burst)
 	}
 }
 
@@ -161,7 +187,7 @@ func (w *watcher) followThreads() {
 		if len(ids) > 32 {
 			pages = 8 // 200 such rings fit the usual limit of 8 MB
 		}
-		t, err := openThread(id, pages, w.withKernel)
+		t, err := openThread(id, -1, pages)
 		if err == nil {
 			w.threads[id] = t
 		} else if !errors.Is(err, unix.ESRCH) {
@@ -201,17 +227,21 @@ func (w *watcher) watchWindow() {
 	w.drain()
 	w.addWindow(w.open)
 	// While the breakpoints are on, every switch of threads also loads the debug registers, which costs about as much as a hit.
-	w.spent += time.Duration(max(len(w.open.events), w.hits-hits, windowHits/4)) * w.open.hitCost()
+	w.spent += time.Duration(max(len(w.open.events), w.hits-hits, windowHits/4)) * w.hitCost()
+}
+
+func (w *watcher) rings() []*thread {
+	return slices.AppendSeq(slices.Clone(w.clocks), maps.Values(w.threads))
 }
 
 func (w *watcher) drain() {
-	for _, t := range w.threads {
+	for _, t := range w.rings() {
 		t.drain(func(record uint32, flags uint16, body []byte) {
 			switch record {
 			case unix.PERF_RECORD_SAMPLE:
 				w.addSample(t, parseSample(body), flags&unix.PERF_RECORD_MISC_CPUMODE_MASK == unix.PERF_RECORD_MISC_KERNEL)
 			case unix.PERF_RECORD_SWITCH:
-				e := event{kind: threadRan, thread: t.id, at: time.Duration(word(body, 0)) - w.began}
+				e := event{kind: threadRan, thread: t.id, at: time.Duration(word(body, 1)) - w.began}
 				if flags&unix.PERF_RECORD_MISC_SWITCH_OUT_PREEMPT != 0 {
 					e.kind = threadPreempted
 				} else if flags&unix.PERF_RECORD_MISC_SWITCH_OUT != 0 {
@@ -226,17 +256,16 @@ func (w *watcher) drain() {
 }
 
 func (w *watcher) addSample(t *thread, s sample, inKernel bool) {
-	e := event{kind: sampled, thread: t.id, at: s.at - w.began}
-	point := slices.Index(w.addresses, s.pc)
-	if s.breakpoint == 0 {
-		// A sample at a breakpoint is the cost of its hit, and not the program's.
-		if t.lastSample = s.at; point < 0 || e.at > w.open.to && w.open.to > 0 && !inKernel {
-			e.stack = w.name(s.registers, s.callers, inKernel)
-			w.keep(e)
-		}
+	e, point := event{kind: sampled, thread: s.thread, at: s.at - w.began}, slices.Index(w.addresses, s.pc)
+	if s.process != int(w.process) {
 		return
 	}
-	if point < 0 {
+	// A sample at a breakpoint is the cost of its hit, and not the program's.
+	if s.breakpoint == 0 && (point < 0 || !inKernel && e.at > w.open.to && w.open.to > 0) {
+		e.stack, cmp.Or(w.threads[s.thread], t).lastSample = w.name(s.registers, s.callers, inKernel), s.at
+		w.keep(e)
+	}
+	if s.breakpoint == 0 || point < 0 {
 		return
 	}
 	switch e.kind = kind(point); e.kind {
@@ -267,14 +296,14 @@ func (w *watcher) finish(c *capture.Capture) error {
 	system := time.Duration(float64(last.CPU) * float64(usage.System) / float64(max(usage.CPU(), 1)))
 	usage.User, usage.System = last.CPU-system, max(system-w.spent, 0)
 	sampledCPU := usage.CPU()
-	if !w.withKernel {
+	if w.clocks == nil {
 		sampledCPU = usage.User
 	}
 	r := w.recording(c.Program.Modules, sampledCPU)
 	if r.Length, r.Unsampled = last.At, usage.CPU()-sampledCPU; r.Unsampled > 0 && len(r.Samples) > 0 {
 		r.Samples = append(r.Samples, recording.Sample{CPU: r.Unsampled, Stack: r.Site(kernelStack, 0)})
 		if share := float64(r.Unsampled) / float64(usage.CPU()); share >= 0.05 {
-			warn("%s of CPU was in the kernel, which this user may not sample; it counts as work, so the cost of waking threads is understated. To see it, use sudo, CAP_PERFMON or kernel.perf_event_paranoid=1", units.Percent(share))
+			warn("%s of CPU was in the kernel, which this user may not sample; it counts as work, so the cost of waking threads is understated. To see it, use sudo, CAP_PERFMON or kernel.perf_event_paranoid=0", units.Percent(share))
 		}
 	}
 	if w.unwatched != nil {

@@ -19,21 +19,26 @@ type window struct {
 	events   []event
 }
 
-// hitCost returns what a hit costs its thread. The shortest times from one hit to the next hold little else.
-func (w window) hitCost() time.Duration {
-	const typical, dearest = 10 * time.Microsecond, 30 * time.Microsecond
-	var gaps []time.Duration
+// timeHits notes the times from one hit to the next on a thread.
+func (o *observed) timeHits(w window) {
 	last := map[int]event{}
 	for _, e := range w.events {
 		if before, ok := last[e.thread]; ok && before.kind < breakpoints && e.kind < breakpoints {
-			gaps = append(gaps, e.at-before.at)
+			o.gaps = append(o.gaps, e.at-before.at)
 		}
 		last[e.thread] = e
 	}
-	if slices.Sort(gaps); len(gaps) < 4 {
+	const recent = 128 // the cost moves with the machine's load
+	o.gaps = o.gaps[max(len(o.gaps)-recent, 0):]
+}
+
+// hitCost returns what a hit costs its thread. The shortest times between hits hold little else.
+func (o *observed) hitCost() time.Duration {
+	const typical, dearest = 10 * time.Microsecond, 30 * time.Microsecond
+	if len(o.gaps) < 4 {
 		return typical
 	}
-	return min(gaps[len(gaps)/8], dearest)
+	return min(slices.Sorted(slices.Values(o.gaps))[len(o.gaps)/5], dearest)
 }
 
 // A wait is a recording.Wait whose sites are still stacks.
@@ -57,6 +62,7 @@ type observed struct {
 	grown []*stack
 	// unseenWakes counts, by how their waits ended, the goroutines that were woken on a channel and did not run within the window.
 	unseenWakes [recording.Polled]int64
+	gaps        []time.Duration
 	// watched is the time that the waits' counts stand for.
 	watched time.Duration
 }
@@ -90,7 +96,8 @@ type runner struct {
 // addWindow follows each thread through a window, and each goroutine from its wake-up to its next wait.
 func (o *observed) addWindow(w window) {
 	slices.SortStableFunc(w.events, func(a, b event) int { return cmp.Compare(a.at, b.at) })
-	cost, runners := w.hitCost(), map[int]*runner{}
+	o.timeHits(w)
+	cost, runners := o.hitCost(), map[int]*runner{}
 	woken, born, runs := map[uint64]*wait{}, map[uint64]*stack{}, map[uint64][]*wait{}
 	first, lost := len(o.waits), time.Duration(0)
 	for _, e := range w.events {
