@@ -137,9 +137,10 @@ func (p process) open() (b *Binary, name string, err error) {
 
 // Available returns why this machine will not let schedtax sample its own user's processes, or nil.
 func Available() error {
-	clock, err := openClock(0, -1)
+	clock, err := openClock(0, -1, 1)
 	if err == nil {
-		return unix.Close(clock)
+		clock.close()
+		return nil
 	}
 	setting, _ := os.ReadFile("/proc/sys/kernel/perf_event_paranoid")
 	level, _ := strconv.Atoi(strings.TrimSpace(string(setting)))

@@ -247,7 +247,7 @@ func TestRefusals(t *testing.T) {
 func BenchmarkCost(b *testing.B) {
 	for _, load := range []string{"work", "chat", "spawn", "pipe"} {
 		b.Run(load, func(b *testing.B) {
-			const turn = 500 * time.Millisecond
+			const turn = 300 * time.Millisecond
 			p := start(b, "", load, nil)
 			price := func(during func()) float64 {
 				runtime.GC()
