@@ -106,6 +106,8 @@ func (a *analysis) addTotals() {
 		}
 		for _, r := range a.evidence.Recordings {
 			a.Profile.Recorded = a.Profile.Recorded || r.Watched == 0
+			a.Profile.Watched = a.Profile.Watched || r.Watched > 0 && len(r.Waits) > 0
+			a.Profile.Unsampled += float64(r.Unsampled) / float64(max(a.bill.CPU, 1))
 			for _, s := range r.Samples {
 				a.Profile.CPUSeconds += s.CPU.Seconds()
 			}

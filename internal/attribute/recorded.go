@@ -167,6 +167,9 @@ func (r *recorded) addWaits() {
 			f.Gap = time.Duration(f.Count) * plainSwitch
 		}
 		f.addDrives(&f.Stats, cmp.Or(r.Recording.Watched, time.Second))
+		if r.Recording.Watched > 0 && f.Op == goruntime.TimerFire {
+			f.drives[goruntime.Timers] = f.drives[goruntime.Exiting]
+		}
 	}
 	for _, life := range r.Lives {
 		if start := r.startAt(life.Born); start != nil && life.Count > 0 {

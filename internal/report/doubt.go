@@ -13,6 +13,7 @@ const (
 	SamplesForHealthy = 100
 	// maxUnexplained is how much unexplained tax could still hide a finding.
 	maxUnexplained = 0.25
+	maxUnsampled   = 0.5
 )
 
 // Doubt returns why the report may have missed a finding, or "" if its evidence
@@ -37,8 +38,10 @@ func (r *Report) Thin() string {
 	}
 	exceeds := func(share, limit float64) bool { return share >= FindingThreshold/2 && r.alone(share) >= limit }
 	switch t := r.Tax; {
-	case r.Trace == nil && !r.Profile.Recorded && exceeds(t.Unattributed, FindingThreshold):
+	case r.Trace == nil && !r.Profile.Recorded && !r.Profile.Watched && exceeds(t.Unattributed, FindingThreshold):
 		return fmt.Sprintf("%s of CPU is in the scheduler, and without a trace it cannot be tied to a line", units.Percent(t.Unattributed))
+	case r.Profile.Unsampled >= maxUnsampled:
+		return fmt.Sprintf("%s of CPU is in the kernel and was not sampled, which may hide the cost of switching threads", units.Percent(r.Profile.Unsampled))
 	case t.Unattributed >= FindingThreshold && exceeds(t.Unattributed, maxUnexplained):
 		return fmt.Sprintf("%s of CPU is in the scheduler, and its cause was not seen", units.Percent(t.Unattributed))
 	case t.Unexplained >= FindingThreshold && exceeds(t.Unexplained, maxUnexplained):

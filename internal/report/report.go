@@ -229,6 +229,10 @@ type Profile struct {
 	Samples int64   `json:"samples"`
 	// Recorded is set if each sample's cause was recorded as it was taken.
 	Recorded bool `json:"recorded,omitempty"`
+	// Watched is set if waits were seen in short windows, from outside the process. They then stand in for a trace.
+	Watched bool `json:"watched,omitempty"`
+	// Unsampled is the share of CPU that was in the kernel, where the user may not sample. It counts as work.
+	Unsampled float64 `json:"unsampled,omitempty"`
 	// Rough is set when the samples are too few for the shares to mean anything.
 	Rough bool `json:"rough"`
 	// Inflated is set when the profile includes the cost of tracing.
