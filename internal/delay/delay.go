@@ -50,9 +50,10 @@ type diagnosis struct {
 	Subject
 	timelines []*timeline.Timeline
 	watched   time.Duration
-	requests  float64
-	wakes     map[*timeline.Site]timeline.Wakes
-	inlets    map[*timeline.Site]inlet
+	// requests counts the wake-ups at inlets, and served those at the inlets that bring in work for others.
+	requests, served float64
+	wakes            map[*timeline.Site]timeline.Wakes
+	inlets           map[*timeline.Site]inlet
 	// These say what is known of a site from all the episodes.
 	crowded, pools, releasesQuickly map[*timeline.Site]bool
 	users                           map[*timeline.Site]callstack.Stack
@@ -184,7 +185,7 @@ func (d *diagnosis) findings(episodes []*episode) (findings []*Finding) {
 	}
 	for _, c := range d.causes(episodes, func(e *episode) any { return lines[e] }) {
 		if d.isBatch(c) {
-			d.batch = true
+			d.batch = d.served == 0
 		} else if d.matters(c) {
 			findings = append(findings, d.finding(c))
 		}
@@ -211,6 +212,8 @@ func (d *diagnosis) matters(c *cause) bool {
 		return c.p99 >= 2*noticeable && c.length >= d.watched/20
 	case c.rule == slowHolder && d.isOrdinaryHolder(c):
 		return c.longest > 2*d.noise && (c.longest >= stall || c.p99 >= noticeable && n >= 3)
+	case c.rule == slowHolder && c.longest >= 2*max(noticeable, d.noise) && ratio(c.length, d.watched) >= 0.01:
+		return true // few may wait at the lock only because the rest are queued behind them
 	default:
 		return c.longest >= stall || c.p99 >= 2*noticeable || c.p99 >= noticeable && n >= 2
 	}
@@ -221,8 +224,7 @@ func (d *diagnosis) matters(c *cause) bool {
 func (d *diagnosis) isBatch(c *cause) bool {
 	var own, all float64
 	for _, w := range c.waits {
-		from := d.inlets[w.Root]
-		if all += w.Count; from.Sockets == 0 && (from.HandedOn < from.Count/2 || w.Hops == 0 && w.Kind != recording.Queued) {
+		if all += w.Count; !d.serves(w.Root) || !isSocket(w.Root) && w.Hops == 0 && w.Kind != recording.Queued {
 			own += w.Count
 		}
 	}

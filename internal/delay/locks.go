@@ -56,6 +56,7 @@ func (d *diagnosis) blameLocks(v view, waits []wait, queued []*episode) (episode
 			if d.findHolder(e, locks); covered(e.Span, v.pauses(e.Span))+covered(e.Span, v.freezes(e.Span)) >= 0.5 {
 				e.rule = nil
 			}
+			d.addBacklog(e)
 			// The requests that a holder lets go all want a P at once.
 			for _, next := range queuedIn(timeline.Span{Began: e.Ended - timeline.LongWait, Ended: e.Ended + timeline.LongWait}) {
 				if next.rule == overload && next.Length() < 2*e.Length() {
@@ -66,6 +67,23 @@ func (d *diagnosis) blameLocks(v view, waits []wait, queued []*episode) (episode
 		}
 	}
 	return episodes
+}
+
+// addBacklog allows for a few workers that all wait at the lock, with a loop that
+// keeps a pace behind them. Its requests go on being due, though no more reach the lock.
+func (d *diagnosis) addBacklog(e *episode) {
+	first, last := e.waits[0], e.Began
+	for _, w := range e.waits {
+		last = max(last, w.Began)
+	}
+	in, count := d.inlets[first.Root], countOver(e.waits, 0)
+	rate := in.Timers / float64(d.watched)
+	feeds := in.gap > 0 && d.serves(first.Root) && (first.Hops == 0 || count >= 2 && count >= rate*float64(last-e.Began)/2)
+	if feeds && last-e.Began < e.Length()/2 {
+		first.Span, first.least = timeline.Span{Began: last, Ended: e.Ended}, 0
+		first.Count = rate * float64(first.Length())
+		e.waits = append(e.waits, first)
+	}
 }
 
 // findHolder blames whoever ended the longest stretches in which no waiter got through.

@@ -16,6 +16,9 @@ var overload = &Rule{
 			at := d.Locate(line)
 			f.Notes = append(f.Notes, fmt.Sprintf("%s of that work is at %s:%d", units.Percent(ratio(total(held), total(c.held))), at.Display, at.Line))
 		}
+		if !c.worst().in.Sampled {
+			f.Notes = append(f.Notes, "a trace cannot show whether other processes or a CPU limit slowed that work down; schedtax run can")
+		}
 		f.Remedy = "add CPUs or replicas, make each request cheaper, or turn requests away once a bounded number are in progress"
 		f.WontHelp = []string{"more goroutines, or a GOMAXPROCS above the number of CPUs"}
 		return f

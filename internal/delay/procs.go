@@ -31,8 +31,10 @@ type scene struct {
 	pauses, gc, chores, requests, longRequests []holder
 	// crowds holds the turns of goroutines that were woken as one of many, each under the site that did it.
 	crowds []holder
-	// ran is the longest that each goroutine had run.
-	ran map[uint64]time.Duration
+	// ran is the longest that each goroutine had run at a stretch, and had is its time in this episode.
+	ran, had map[uint64]time.Duration
+	// procs holds those that were seen to run.
+	procs map[int]bool
 }
 
 // A view finds what a timeline holds in a span.
@@ -48,7 +50,7 @@ func newView(t *timeline.Timeline) view {
 }
 
 func (d *diagnosis) observe(v view, span timeline.Span) *scene {
-	s := &scene{got: 1, frozen: covered(span, v.freezes(span)), ran: map[uint64]time.Duration{}}
+	s := &scene{got: 1, frozen: covered(span, v.freezes(span)), ran: map[uint64]time.Duration{}, had: map[uint64]time.Duration{}, procs: map[int]bool{}}
 	turns, pauses := v.turns(span), v.pauses(span)
 	var used, paused time.Duration
 	for _, p := range pauses {
@@ -62,6 +64,10 @@ func (d *diagnosis) observe(v view, span timeline.Span) *scene {
 	s.busy = paused * time.Duration(v.Procs)
 	for _, turn := range turns {
 		s.ran[turn.Goroutine] = max(s.ran[turn.Goroutine], turn.Ran)
+		s.had[turn.Goroutine] += min(turn.Overlap(span), timeline.SlowRun)
+		if turn.Proc >= 0 {
+			s.procs[turn.Proc] = true
+		}
 	}
 	for _, turn := range turns {
 		h := holder{Duration: turn.Overlap(span), site: turn.Stack, born: turn.Born, root: turn.Root, goroutine: turn.Goroutine}
@@ -98,9 +104,8 @@ func (d *diagnosis) observe(v view, span timeline.Span) *scene {
 // fansOut tells a request that starts a crowd from a loop that is catching up on requests.
 func (d *diagnosis) fansOut(turn timeline.Turn) bool {
 	const smallCrowd = 16
-	from := d.inlets[turn.Root]
 	accepts := turn.Root.Stack.Has("internal/poll.(*FD).Accept")
-	return turn.Position >= smallCrowd && !d.Owners.NearestUser(turn.By.Stack).IsZero() && (turn.Hops > 1 || from.Sockets > 0 && !accepts)
+	return turn.Position >= smallCrowd && !d.Owners.NearestUser(turn.By.Stack).IsZero() && (turn.Hops > 1 || isSocket(turn.Root) && !accepts)
 }
 
 // blameProcs explains the episodes in which requests waited for a P.
@@ -155,16 +160,17 @@ func (d *diagnosis) blame(e *episode, s *scene) {
 	}
 	switch {
 	case e.rule != nil:
-	case s.got < starved:
+	// A P that never ran may have been idle, or waiting for a lock of the runtime's.
+	case s.got < starved*float64(len(s.procs))/float64(e.in.Procs):
 		e.rule, e.key, e.share = cpuThrottling, byOthers, s.got
-	case ratio(s.busy, e.Length()*time.Duration(e.in.Procs)) >= starved*min(s.got, 1) || sampled:
+	case s.got >= starved && (sampled || ratio(s.busy, e.Length()*time.Duration(e.in.Procs)) >= starved):
 		consider(overload, nil, s.requests, ratio(total(s.requests), s.busy), 0.4)
 	}
 }
 
 // holdEveryProc is false of background work that leaves a P free.
 func (s *scene) holdEveryProc(runners []holder, procs int) bool {
-	long := slices.DeleteFunc(slices.Clone(runners), func(h holder) bool { return s.ran[h.goroutine] < longChore })
+	long := slices.DeleteFunc(slices.Clone(runners), func(h holder) bool { return max(s.ran[h.goroutine], s.had[h.goroutine]/2) < longChore })
 	return countGoroutines(long) >= procs || s.got >= starved && ratio(total(runners), s.busy) >= 0.8 && countGoroutines(runners) >= 2*procs
 }
 

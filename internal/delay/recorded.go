@@ -29,7 +29,7 @@ func fromRecording(r *recording.Recording, procs int) *timeline.Timeline {
 		wakes.AddRun(count, w.Ran, w.WokeOthers)
 		switch {
 		case w.End == recording.Polled:
-			wakes.Sockets += count
+			wakes.AddSockets(count, w.Readied)
 		case w.End == recording.Timer:
 			wakes.AddTimers(count, timeline.Span{Began: w.Began, Ended: w.Readied - w.Late})
 		case w.Late > 0: // a timer's callback, which was set at an unknown time
@@ -47,7 +47,7 @@ func fromRecording(r *recording.Recording, procs int) *timeline.Timeline {
 			Span: timeline.Span{Began: max(h.Due, 0), Ended: h.Ended}, Kind: h.Kind, Count: float64(h.Count), Site: site(h.Site), By: site(h.By),
 			Goroutine: h.Goroutine, Waker: h.Waker, Errand: timeline.Errand{Root: site(h.Root), Hops: h.Hops},
 		}
-		if wakes := t.Wakes[held.Root]; h.Kind == recording.Queued && wakes != nil && wakes.Sockets > 0 {
+		if h.Kind == recording.Queued && isSocket(held.Root) {
 			held.Unseen = h.Readied - h.Due
 		}
 		t.Holdups = append(t.Holdups, held)

@@ -1,6 +1,7 @@
 package delay
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -27,14 +28,28 @@ func (d *diagnosis) findInlets() {
 			d.wakes[site], moments[site] = sum, moments[site]+len(w.Moments)
 		}
 	}
+	often := func(count float64) bool { return count >= 100 || count >= 10 && count >= 10*d.watched.Seconds() }
+	var sockets float64
 	for site, w := range d.wakes {
-		if !d.isQuick(site) || isRuntimes(site.Stack) {
-			continue
+		if isSocket(site) && d.isQuick(site) && !isCaptures(site.Stack) {
+			sockets += w.Sockets
 		}
-		often := func(count float64) bool { return count >= 100 || count >= 10 && count >= 10*d.watched.Seconds() }
+	}
+	// A server's rarer waits count too, such as a connection's first read.
+	for _, t := range d.timelines {
+		for _, h := range t.Holdups {
+			if _, known := d.wakes[h.Root]; !known && isSocket(h.Root) {
+				d.wakes[h.Root] = timeline.Wakes{}
+			}
+		}
+	}
+	for site, w := range d.wakes {
 		switch {
-		case often(w.Sockets) && slices.ContainsFunc(site.Stack, func(f callstack.Frame) bool { return f.Package() == "net" }):
-			d.inlets[site] = inlet{Wakes: w}
+		case site == nil || !d.isQuick(site) || isRuntimes(site.Stack):
+		case isSocket(site):
+			if often(sockets) {
+				d.inlets[site] = inlet{Wakes: w}
+			}
 		case often(w.Brief) && w.Brief >= w.Timers/2:
 			// The runtime rounds a short sleep up to a millisecond.
 			d.inlets[site] = inlet{w, max(time.Duration(float64(w.Slept)/w.Brief), time.Millisecond)}
@@ -42,6 +57,24 @@ func (d *diagnosis) findInlets() {
 			d.inlets[site] = inlet{Wakes: w}
 		}
 	}
+	// Beside far more requests, a timer that gives no work to others is only a chore.
+	for site, in := range d.inlets {
+		if d.serves(site) {
+			d.served += in.Sockets + in.Timers
+		}
+	}
+	maps.DeleteFunc(d.inlets, func(site *timeline.Site, in inlet) bool { return !d.serves(site) && in.Timers < d.served/4 })
+}
+
+// serves reports whether an inlet brings in work for others.
+func (d *diagnosis) serves(site *timeline.Site) bool {
+	return isSocket(site) || d.inlets[site].HandedOn >= d.inlets[site].Count/2
+}
+
+// isSocket leaves out pipes and terminals, which the poller watches too.
+func isSocket(site *timeline.Site) bool {
+	return site != nil && slices.ContainsFunc(site.Stack, func(f callstack.Frame) bool { return f.Package() == "net" }) &&
+		slices.ContainsFunc(site.Stack, func(f callstack.Frame) bool { return f.Package() == "internal/poll" })
 }
 
 func (d *diagnosis) isQuick(site *timeline.Site) bool {
@@ -78,7 +111,7 @@ func (d *diagnosis) requestWaits(t *timeline.Timeline) (waits []wait) {
 		}
 		w := wait{Holdup: h, least: h.Length() - h.Unseen}
 		// While a loop that keeps a pace is late, so is all that it would have started.
-		if gap := d.inlets[h.Root].gap; gap > 0 && h.Hops == 0 && h.Kind == recording.Queued && h.Length() > gap {
+		if gap := d.inlets[h.Root].gap; gap > 0 && h.Hops == 0 && (h.Kind == recording.Queued || h.Kind == recording.Drafted) && h.Length() > gap {
 			w.Count *= float64(h.Length()) / float64(gap)
 			w.least, w.unseen = gap, w.Count-h.Count
 		}
@@ -87,12 +120,27 @@ func (d *diagnosis) requestWaits(t *timeline.Timeline) (waits []wait) {
 	// Nothing sees a socket become ready while the process is not running, so take them to go on arriving.
 	for _, freeze := range t.Freezes {
 		for site, s := range d.inlets {
-			if count := s.Sockets * float64(freeze.Length()) / float64(d.watched); count >= 1 {
+			if count := s.Sockets * float64(freeze.Length()) / float64(d.watched); count >= 1 && wasCutOff(t.Wakes[site], freeze) {
 				waits = append(waits, wait{Holdup: timeline.Holdup{Span: freeze, Count: count, Site: site, Errand: timeline.Errand{Root: site}}})
 			}
 		}
 	}
 	return waits
+}
+
+// wasCutOff reports whether sockets woke goroutines soon before and after a freeze, and not during it.
+func wasCutOff(w *timeline.Wakes, freeze timeline.Span) bool {
+	seen := func(from, to time.Duration) bool {
+		for moment := from / timeline.Moment; w != nil && moment <= to/timeline.Moment; moment++ {
+			if w.Moments[moment] {
+				return true
+			}
+		}
+		return false
+	}
+	const soon = 200 * time.Millisecond
+	return seen(freeze.Began-soon, freeze.Began) && seen(freeze.Ended-timeline.Moment, freeze.Ended+timeline.Moment) &&
+		!seen(freeze.Began+2*timeline.Moment, freeze.Ended-2*timeline.Moment)
 }
 
 // countOver returns how many of the requests waited for longer than a limit.

@@ -99,7 +99,7 @@ func leases() {
 			}
 		}()
 	}
-	offer(quickReply)
+	serveEcho(quickReply)
 }
 
 // sleepers starts a crowd whose members do next to nothing.

@@ -61,7 +61,7 @@ func trim() {
 	every(700*time.Millisecond, func() {
 		debug.FreeOSMemory() // CULPRIT trim
 	})
-	serveHTTP(func(w http.ResponseWriter, _ *http.Request) { work.Must(w.Write(make([]byte, 32<<10))) })
+	serveHTTP(func(http.ResponseWriter, *http.Request) { tree(11) })
 	runtime.KeepAlive(live)
 }
 

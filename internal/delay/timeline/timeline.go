@@ -99,7 +99,7 @@ type Wakes struct {
 	Slept time.Duration
 	// Prompt counts the wake-ups by timers and sockets that were not held up, by their delay.
 	Prompt [LongWait / promptStep]float64
-	// Moments holds the periods of length Moment in which a timer was due.
+	// Moments holds the periods of length Moment in which a timer was due or a socket was ready.
 	Moments map[time.Duration]bool
 }
 
@@ -156,6 +156,11 @@ func (w *Wakes) Add(other *Wakes) {
 	for i, n := range other.Prompt {
 		w.Prompt[i] += n
 	}
+}
+
+// AddSockets counts waits that the poller ended.
+func (w *Wakes) AddSockets(count float64, at time.Duration) {
+	w.Sockets, w.Moments[at/Moment] = w.Sockets+count, true
 }
 
 // AddTimers counts waits that lasted for the span, if their timers were on time.

@@ -29,8 +29,10 @@ type delays struct {
 	now, grain        time.Duration
 	running, runnable int
 	pause             *timeline.Pause
-	// idleAt is when a P last had nothing to do. polledAt is the latest poll that found something, and polledBefore the one before.
-	idleAt, polledAt, polledBefore time.Duration
+	// idleAt is when a P last had nothing to do, and busyAt when none last had.
+	idleAt, busyAt time.Duration
+	// polledAt is the latest poll that found something, and polledBefore the one before.
+	polledAt, polledBefore time.Duration
 	// turnBegan holds the start of each P's latest turn.
 	turnBegan map[trace.ProcID]time.Duration
 	sleeps    map[*Stack]*sleeps
@@ -40,8 +42,10 @@ type delays struct {
 type errand struct {
 	timeline.Errand
 	born, by, site, granted *timeline.Site
-	position, fanned        uint32
-	proc                    trace.ProcID
+	// unplaced is the root of a wait that began before the trace. If its next is on a socket, that stands in.
+	unplaced         *timeline.Site
+	position, fanned uint32
+	proc             trace.ProcID
 	// since is when it last changed state or was drafted, and due when it could have run.
 	since, due, unseen, drafted, ran time.Duration
 	woken, handedOn                  bool
@@ -81,8 +85,11 @@ func (d *delays) observe(e *event, now time.Duration, goroutines map[trace.GoID]
 	if frozen {
 		d.Freezes = append(d.Freezes, timeline.Span{Began: d.now, Ended: now})
 	}
-	if thawing := len(d.Freezes) > 0 && now-d.Freezes[len(d.Freezes)-1].Ended < time.Millisecond; d.running < d.Procs && d.runnable == 0 && d.pause == nil && !thawing &&
-		(len(d.Pauses) == 0 || now-d.Pauses[len(d.Pauses)-1].Ended > time.Millisecond) {
+	// A P that is between two goroutines has not yet looked round.
+	const lookingRound = 200 * time.Microsecond
+	if d.running >= d.Procs || d.runnable > 0 || d.pause != nil || frozen {
+		d.busyAt = now
+	} else if now-d.busyAt > lookingRound {
 		d.idleAt = now
 	}
 	d.now = now
@@ -158,7 +165,11 @@ func (e *errand) inherit(waker *errand, by *timeline.Site) {
 }
 
 func (d *delays) stopped(e *event, s *errand) {
-	if op := waitOp(e.Reason, e.Own); e.To == trace.GoNotExist || op != goruntime.Lock && op != goruntime.OtherWait {
+	op := waitOp(e.Reason, e.Own)
+	if op == goruntime.Network && s.unplaced != nil && e.Own != nil {
+		s.unplaced.Stack, s.unplaced = e.Own.Frames, nil
+	}
+	if e.To == trace.GoNotExist || op != goruntime.Lock && op != goruntime.OtherWait {
 		if s.woken && s.Root != nil && s.site != nil {
 			d.At(s.site).AddRun(1, s.ran, s.handedOn)
 		}
@@ -171,6 +182,9 @@ func (d *delays) woken(e *event, g, waker *goroutine) {
 	s, op := &g.errand, g.waitOp
 	s.due, s.unseen = d.now, 0
 	switch {
+	case !g.waited && waker == nil:
+		s.unplaced = new(timeline.Site)
+		s.Errand = timeline.Errand{Root: s.unplaced}
 	case !g.waited || op == goruntime.NoOp || op == goruntime.OtherWait:
 	case op == goruntime.Network && waker == nil:
 		if d.now-d.polledAt > time.Millisecond/2 {
@@ -178,7 +192,7 @@ func (d *delays) woken(e *event, g, waker *goroutine) {
 		}
 		s.due = max(d.idleAt, d.polledBefore, s.since, d.lastMonitored())
 		s.Errand, s.by, s.ran, s.woken, s.unseen = timeline.Errand{Root: s.site}, nil, 0, true, d.now-s.due
-		d.At(s.site).Sockets++
+		d.At(s.site).AddSockets(1, d.now)
 	case op == goruntime.Sleep || waker == nil:
 		if d.sleeps[g.waitAt] == nil {
 			d.sleeps[g.waitAt] = &sleeps{shortest: d.now - s.since}
