@@ -44,7 +44,9 @@ type recordedSite struct {
 func (b *Bill) addRecordings() {
 	for _, rec := range b.Evidence.Recordings {
 		r := &recorded{b, rec, map[recording.ID]goruntime.Class{}, map[recordedSite]*Entry{}}
-		b.Wall, b.Watched = b.Wall+rec.Length, b.Watched+cmp.Or(rec.Watched, rec.Length)
+		if b.Wall += rec.Length; rec.Watched == 0 || len(rec.Waits) > 0 { // else there are only samples
+			b.Watched += cmp.Or(rec.Watched, rec.Length)
+		}
 		b.countThreadSwitches(rec.Window)
 		r.addWaits()
 		r.addUses()

@@ -56,7 +56,9 @@ func (p *Program) watch(run Run) (*capture.Capture, error) {
 		Cmd: cmd, Load: run.Load, Foreground: true, Signals: run.Signals,
 		Started: func() {
 			watcher.Go(func() {
-				c, watchErr = perf.Watch(watching, cmd.Process.Pid, p.watched, perf.Limit{Most: run.Duration}, nil)
+				if c, watchErr = perf.Watch(watching, cmd.Process.Pid, p.watched, perf.Limit{Most: run.Duration}, nil); watchErr != nil {
+					stop()
+				}
 			})
 		},
 		Poll: func(stopping bool) bool {
@@ -64,7 +66,7 @@ func (p *Program) watch(run Run) (*capture.Capture, error) {
 			if run.Progress != nil {
 				run.Progress(Progress{Elapsed: time.Since(began), Stopping: stopping || timeUp})
 			}
-			return timeUp
+			return timeUp || watching.Err() != nil
 		},
 	})
 	stop()

@@ -62,7 +62,7 @@ func Watch(ctx context.Context, pid int, b *Binary, limit Limit, started func(na
 	}
 	var name string
 	var err error
-	if b == nil {
+	if b == nil || auxv == nil && status(p.read("status"), "VmSize") > 0 { // it is alive, and has raised its privileges
 		b, name, err = p.open()
 	}
 	if err = cmp.Or(err, Available()); err != nil {

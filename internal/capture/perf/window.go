@@ -93,75 +93,95 @@ type runner struct {
 	running, hasSlept bool
 }
 
+// A history is what one window has shown of a goroutine.
+type history struct {
+	// born is its go statement, parked when it last left a thread, and woken the wait that it has yet to come back from.
+	born   *stack
+	parked time.Duration
+	woken  *wait
+	runs   []*wait
+}
+
+func orNew[K comparable, V any](m map[K]*V, key K) *V {
+	m[key] = cmp.Or(m[key], new(V))
+	return m[key]
+}
+
 // addWindow follows each thread through a window, and each goroutine from its wake-up to its next wait.
 func (o *observed) addWindow(w window) {
 	slices.SortStableFunc(w.events, func(a, b event) int { return cmp.Compare(a.at, b.at) })
 	o.timeHits(w)
-	cost, runners := o.hitCost(), map[int]*runner{}
-	woken, born, runs := map[uint64]*wait{}, map[uint64]*stack{}, map[uint64][]*wait{}
-	first, lost := len(o.waits), time.Duration(0)
+	cost, first, runners, goroutines := o.hitCost(), len(o.waits), map[int]*runner{}, map[uint64]*history{}
 	for _, e := range w.events {
-		if e.at < w.from || e.at > w.to {
-			continue
+		if e.at >= w.from && e.at <= w.to {
+			r := orNew(runners, e.thread)
+			r.advance(e, cost)
+			o.step(r, e, goroutines)
 		}
-		r := cmp.Or(runners[e.thread], new(runner))
-		runners[e.thread] = r
-		spent := e.at - r.last.at
-		if r.last.stack != nil {
-			r.lost += min(cost, spent)
-			spent, lost = max(spent-cost, 0), max(lost, r.lost)
-		}
-		if r.wait != nil && r.last.kind != threadPreempted {
-			r.wait.Ran += spent
-		}
-		if e.kind == threadRan && r.last.kind == threadSlept && r.call != nil {
-			r.call.Ran = e.at - r.call.Began
-		}
-		if r.last = e; e.kind < breakpoints {
-			r.call = nil
-		}
-		switch e.kind {
-		case threadSlept, threadRan:
-			r.hasSlept = r.hasSlept || e.kind == threadSlept || r.g == 0
-		case called:
-			r.call = &wait{Wait: recording.Wait{End: recording.Syscall, Began: e.at, Readied: e.at, Started: e.at}, at: e.stack, born: born[r.g]}
-			o.waits = append(o.waits, r.call)
-		case readied:
-			if woken[e.g] = r.wake(e); woken[e.g].End == recording.Created {
-				born[e.g] = e.stack
-			}
-		case resumed:
-			before := r.wait
-			o.resume(r, e, woken[e.g], born[e.g])
-			if delete(woken, e.g); r.wait != nil && r.wait != before {
-				runs[e.g] = append(runs[e.g], r.wait)
-			}
-		case left:
-			if exits := e.stack.Stack.Has("runtime.goexit1"); exits {
-				if life := runs[r.g]; r.running && life != nil && life[0].End == recording.Created {
-					o.lives = append(o.lives, life)
-				}
-				delete(runs, r.g)
-				delete(born, r.g)
-			} else if r.wait != nil {
-				r.wait.next = e.stack
-			}
-			r.wait, r.waking, r.running, r.hasSlept = nil, nil, false, false
-		}
+	}
+	var lost time.Duration
+	for _, r := range runners {
+		r.advance(event{kind: sampled, at: w.to}, cost)
+		lost = max(lost, r.lost)
 	}
 	// A busy window ends early, so its waits count for as many as the program would have had in a whole one.
 	const slowest = 50 // hits are not timed well enough to show that they slowed it more
-	if length := max(w.to-w.from-lost, (w.to-w.from)/slowest); length > 0 {
-		count := max(int64((longestWindow+length/2)/length), 1)
-		o.watched += longestWindow
-		for _, seen := range o.waits[first:] {
-			seen.Count = count
+	length := max(w.to-w.from-lost, (w.to-w.from)/slowest)
+	if length <= 0 {
+		return
+	}
+	count := max(int64((longestWindow+length/2)/length), 1)
+	o.watched += longestWindow
+	for _, seen := range o.waits[first:] {
+		seen.Count, seen.Began = count, max(seen.Began, w.from)
+	}
+	for _, g := range goroutines {
+		if wake := g.woken; wake != nil && (wake.End == recording.Woken && wake.by.Op.IsChannel() || wake.End == recording.Timer && wake.by.Stack.Has("time.sendTime")) {
+			o.unseenWakes[wake.End] += count
 		}
-		for _, wake := range woken {
-			if wake.End == recording.Woken && wake.by.Op.IsChannel() || wake.End == recording.Timer && wake.by.Stack.Has("time.sendTime") {
-				o.unseenWakes[wake.End] += count
+	}
+}
+
+// advance charges the time up to an event to what the thread was doing, less the cost of its last hit.
+func (r *runner) advance(e event, cost time.Duration) {
+	spent := e.at - r.last.at
+	if r.last.stack != nil {
+		r.lost, spent = r.lost+min(cost, spent), max(spent-cost, 0)
+	}
+	if r.wait != nil && r.last.kind != threadPreempted {
+		r.wait.Ran += spent
+	}
+	if r.call != nil && r.last.kind == threadSlept {
+		r.call.Ran = e.at - r.call.Began
+	}
+	if r.last = e; e.kind < breakpoints {
+		r.call = nil
+	}
+}
+
+func (o *observed) step(r *runner, e event, goroutines map[uint64]*history) {
+	switch g := orNew(goroutines, cmp.Or(e.g, r.g)); e.kind {
+	case threadSlept, threadRan:
+		r.hasSlept = r.hasSlept || e.kind == threadSlept || r.g == 0
+	case called:
+		r.call = &wait{Wait: recording.Wait{End: recording.Syscall, Began: e.at, Readied: e.at, Started: e.at}, at: e.stack, born: g.born}
+		o.waits = append(o.waits, r.call)
+	case readied:
+		if g.woken = r.wake(e); g.woken.End == recording.Created {
+			g.born = e.stack
+		}
+	case resumed:
+		o.resume(r, e, g)
+	case left:
+		if g.parked = e.at; e.stack.Stack.Has("runtime.goexit1") {
+			if len(g.runs) > 0 && g.runs[0].End == recording.Created {
+				o.lives = append(o.lives, g.runs)
 			}
+			*g = history{} // the runtime reuses it
+		} else if r.wait != nil {
+			r.wait.next = e.stack
 		}
+		r.wait, r.waking, r.running, r.hasSlept = nil, nil, false, false
 	}
 }
 
@@ -182,18 +202,19 @@ func (r *runner) wake(e event) *wait {
 	return w
 }
 
-// resume records a wait that has ended. Its waker is nil if that came before the window, or used no P's own queue.
-func (o *observed) resume(r *runner, e event, w *wait, born *stack) {
-	if r.running && r.g == e.g && e.stack.Stack[0].Func != "runtime.asyncPreempt2" && w == nil {
+// resume records a wait that has ended. It has no waker if that came before the window, or used no P's own queue.
+func (o *observed) resume(r *runner, e event, g *history) {
+	if r.running && r.g == e.g && g.woken == nil { // it went round the scheduler, which only a check of its stack does
 		o.grown = append(o.grown, e.stack)
 		return
 	}
-	w = cmp.Or(w, &wait{Wait: recording.Wait{Readied: e.at}})
-	w.at, w.born, w.Began, w.Started, w.WokeThread, w.Locked = e.stack, born, w.Readied, e.at, r.hasSlept, r.hasSlept && r.g == e.g
+	w := cmp.Or(g.woken, &wait{Wait: recording.Wait{Readied: e.at}})
+	g.woken, w.at, w.born, w.Began, w.Started = nil, e.stack, g.born, min(g.parked, w.Readied), e.at
+	w.WokeThread, w.Locked = r.hasSlept, r.hasSlept && r.g == e.g
 	r.g, r.wait, r.waking, r.running, r.hasSlept = e.g, w, nil, true, false
 	switch {
 	case e.stack.isNew:
-		w.End = recording.Created
+		w.End, w.Began = recording.Created, w.Readied
 	case e.stack.Op == goruntime.Yield:
 		w.End = recording.Yielded
 	case e.stack.Stack[0].Func != "runtime.gopark":
@@ -204,5 +225,5 @@ func (o *observed) resume(r *runner, e event, w *wait, born *stack) {
 	case e.stack.Op == goruntime.Network && w.by == nil:
 		w.End = recording.Polled
 	}
-	o.waits = append(o.waits, w)
+	o.waits, g.runs = append(o.waits, w), append(g.runs, w)
 }
