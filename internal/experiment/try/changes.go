@@ -171,7 +171,7 @@ func (t *trial) combine(ctx context.Context) *change {
 	var modules [][]string
 	for _, c := range t.ranked() {
 		rewritten, err := rewrite.Apply(slices.Concat(all.rewrites, c.rewrites)...)
-		likely := c.Outcome == report.NoChange && !c.variant.Retired && c.Saving.Share >= report.FindingThreshold && c.WallRatio.Mean < 1+slower
+		likely := c.Outcome == report.NoChange && c.Rounds > 1 && !c.variant.Retired && c.Saving.Share >= report.FindingThreshold && c.WallRatio.Mean < 1+slower
 		if c.Outcome != report.Saves && !likely || c.Traded() || err != nil || slices.ContainsFunc(parts, func(p *change) bool { return p.finding == c.finding }) {
 			continue
 		}
