@@ -82,6 +82,7 @@ func WriteTrialMarkdown(w io.Writer, t *report.Trial) error {
 }
 
 func trialOutcome(t *report.Trial) string {
+	const promising = 0.25
 	switch best := t.Best(); {
 	case best != nil && best.Slower:
 		return fmt.Sprintf("saves %s of CPU, but takes %s longer: %s", measuredSaving(*best), units.Percent(best.WallRatio.Mean-1), best.Change)
@@ -91,6 +92,8 @@ func trialOutcome(t *report.Trial) string {
 		return fmt.Sprintf("saves %s of CPU: %s", measuredSaving(*best), best.Change)
 	case len(t.Experiments) == 0:
 		return "no change was measured"
+	case t.Experiments[0].Outcome == report.NoChange && !t.Experiments[0].Clear && t.Experiments[0].Saving.Share > promising:
+		return "too few rounds to be sure, so raise --budget; the likeliest saving is from: " + t.Experiments[0].Change
 	case len(t.Experiments) > 1:
 		return fmt.Sprintf("none of %d changes is shown to save CPU", len(t.Experiments))
 	}

@@ -26,3 +26,10 @@ func TestASavingThatDelaysRequestsIsFlaggedAndPassedOver(t *testing.T) {
 		}
 	}
 }
+
+func TestALargeSavingInOneRoundIsNotCalledNoChange(t *testing.T) {
+	trial := &report.Trial{Experiments: []report.Experiment{{Change: "x", Outcome: report.NoChange, Rounds: 1, Saving: &report.Saving{Share: 0.8}}}}
+	if got := trialOutcome(trial); !strings.Contains(got, "raise --budget") {
+		t.Errorf("got %q", got)
+	}
+}
