@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Tests the accuracy benchmark's grading. Scoring itself needs a quiet machine: see docs/accuracy.md.
+# Tests the accuracy benchmark's grading. Scoring itself needs a quiet machine: see CONTRIBUTING.md.
 set -euo pipefail
 
 cd accuracy

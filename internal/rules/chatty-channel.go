@@ -85,7 +85,7 @@ func (s *Subject) itemsThrough(handOffs attribute.Entries) (items int64, work ti
 	const plainHandOff = 60 * time.Nanosecond
 	plain := handOffs.Charges().Where(func(c *attribute.Charge) bool { return !c.Blocks() }).Share()
 	share := s.workOf(handOffs).Share()
-	if uses := handOffs.Uses(); uses.Sent+uses.Received == 0 && plain > 0 && (items == 0 || s.PerEvent(plain, items) > 40*plainHandOff) {
+	if uses := handOffs.Uses(); uses.Sent+uses.Received == 0 && plain > handOffs.Share()/3 && (items == 0 || s.PerEvent(plain, items) > 40*plainHandOff) {
 		return 0, time.Duration(float64(plainHandOff) * share / plain)
 	}
 	// The goroutines may have other work, in other phases, which their runs after a wake-up leave out.

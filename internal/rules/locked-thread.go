@@ -32,8 +32,12 @@ var lockedThread = Rule{
 		if waits.Pinned > 0 {
 			f.measured("%s; median run time %s", s.seen(waits.Pinned, "switches to a goroutine's own thread"), units.Duration(waits.Run.Median()))
 		}
-		f.BatchSize = batchSize(waits.Run.Median())
-		f.Remedy = "hand over about " + units.Count(int64(f.BatchSize)) + " items at a time; or, if nothing needs the thread, drop runtime.LockOSThread (package initialisation, and Go code that a C thread calls, are always locked)"
+		f.Remedy = "if nothing needs the thread, drop runtime.LockOSThread; else do this waiting on a goroutine that is not locked"
+		if slices.Contains(handOffOps, at.Op) && !s.isProtocol(at) {
+			f.BatchSize = batchSize(waits.Run.Median())
+			f.Remedy = "hand over about " + units.Count(int64(f.BatchSize)) + " items at a time; or, if nothing needs the thread, drop runtime.LockOSThread"
+			f.note("package initialisation, and Go code that a C thread calls, are always locked")
+		}
 		f.WontHelp = []string{"more Ps: the goroutine can run only on its own thread"}
 		for _, flow := range s.Flows {
 			if start := flow.Waiter.Start; locked[flow.Waiter] && 2*flow.Pinned > waits.Pinned && start != nil && !start.User.IsZero() {

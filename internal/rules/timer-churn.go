@@ -3,6 +3,7 @@ package rules
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/schedtax/schedtax/internal/attribute"
 	"github.com/schedtax/schedtax/internal/goruntime"
@@ -57,7 +58,8 @@ var timerChurn = Rule{
 func (s *Subject) limiting(cause *attribute.Cause) *Finding {
 	limiters := cause.Where(func(e *attribute.Entry) bool { return limiter.MatchString(e.Origin.Func) && !e.Remote })
 	ticks := limiters.Waits(exectrace.Timer)
-	if ticks.Count < often || ticks.Run.Median() > tiny {
+	// A limiter that wakes less than once in a few milliseconds is taking many tokens already.
+	if ticks.Count < often || ticks.Run.Median() > tiny || s.Watched > 5*time.Millisecond*time.Duration(ticks.Count) {
 		return nil
 	}
 	f := s.finding(limiters[0].Site, "the rate limiter sleeps on a timer for every item here")
