@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -10,8 +11,10 @@ import (
 func (r *Report) Gate(limit float64) (passed bool, why string) {
 	var over []string
 	var largest *Saving
-	for _, f := range r.Findings {
-		if f.TradeOff {
+	for _, f := range slices.Concat(r.Findings, r.Leads) {
+		// A lead counts if only the other waste keeps it from being a finding.
+		lead := f.Uncertain != ""
+		if f.TradeOff || lead && r.alone(f.Sure) < FindingThreshold {
 			continue
 		}
 		said := fmt.Sprintf("%s would save %.1f%% of CPU", f.Name(), 100*f.Saving.Share)
@@ -20,7 +23,7 @@ func (r *Report) Gate(limit float64) (passed bool, why string) {
 		} else if alone > limit {
 			over = append(over, fmt.Sprintf("%s, or %.1f%% without the other waste", said, 100*alone))
 		}
-		if largest == nil || f.Saving.Share > largest.Share {
+		if !lead && (largest == nil || f.Saving.Share > largest.Share) {
 			largest = f.Saving
 		}
 	}

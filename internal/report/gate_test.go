@@ -23,10 +23,11 @@ func (p program) report() *Report {
 		Tax: &Tax{Share: 1 - p.work/total, Unexplained: (p.unexplained + p.unattributed) / total, Unattributed: p.unattributed / total},
 	}
 	for _, waste := range p.wastes {
-		f := Finding{Rule: "polling", Saving: &Saving{Share: waste / total}}
+		f := Finding{Rule: "polling", Saving: &Saving{Share: waste / total}, Sure: waste / total}
 		if f.Saving.Share >= FindingThreshold {
 			r.Verdict, r.Findings = Taxed, append(r.Findings, f)
 		} else {
+			f.Uncertain = "it is small"
 			r.Leads = append(r.Leads, f)
 		}
 	}

@@ -150,6 +150,8 @@ type Finding struct {
 	TradeOff bool `json:"trade_off,omitempty"`
 	// Uncertain says why this is only a lead.
 	Uncertain string `json:"uncertain,omitempty"`
+	// Sure is the part of Saving that is beyond doubt. It is zero if the remedy may not apply at all.
+	Sure float64 `json:"-"`
 	// Try is the command that would measure the remedy, less the run's own flags and arguments.
 	Try string `json:"try,omitempty"`
 	// Origin is where the operation stands, if that is in a dependency.

@@ -67,6 +67,9 @@ func (f *Finding) note(format string, args ...any) {
 // complete adds what every finding has: its saving, its cost, its other lines, and advice that fits its owner.
 func (f *Finding) complete(s *Subject) {
 	f.Saving, f.Cost = &f.estimate.Saving, new(report.Cost)
+	if f.Uncertain == "" {
+		f.Sure = f.estimate.Sure
+	}
 	if f.estimate.Sure < report.FindingThreshold {
 		f.Uncertain = cmp.Or(f.Uncertain, fmt.Sprintf("the saving may be under %s", units.Percent(report.FindingThreshold)))
 	}
