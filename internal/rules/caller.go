@@ -10,6 +10,7 @@ import (
 	"github.com/schedtax/schedtax/internal/callstack"
 	"github.com/schedtax/schedtax/internal/report"
 	"github.com/schedtax/schedtax/internal/rules/saving"
+	"github.com/schedtax/schedtax/internal/source"
 )
 
 // adviseCaller says what to do if the operation is inside a library. A line that calls the library
@@ -20,6 +21,11 @@ func (s *Subject) adviseCaller(f *Finding, at *attribute.Entry, does, perCall, o
 	} else {
 		f.forCaller = shortName(at.Origin) + " " + does + " for each request or item, and this line only sets that going: " + option
 	}
+}
+
+func (s *Subject) isDependency(f callstack.Frame) bool {
+	module := s.Owners.Of(f).Module
+	return module != "" && module != source.Std
 }
 
 // planFewerCalls counts the part of a library's own work that goes with each call. No
@@ -43,6 +49,33 @@ func (s *Subject) callee(e *attribute.Entry) (frame callstack.Frame, ok bool) {
 		frame = e.Stack[i-1]
 	}
 	return frame, !frame.IsZero() && !e.Origin.IsZero() && (!e.Remote || share >= e.Charges.Share()/10)
+}
+
+var writerMethod = regexp.MustCompile(`^func \(.*\) Write\(\w+ \[\]byte\)`)
+
+// unbufferedWriter returns the dependency's io.Writer that an entry's line writes to,
+// if it has no buffer and the line's function waits for no reply.
+func (s *Subject) unbufferedWriter(e *attribute.Entry) (write callstack.Frame, ok bool) {
+	user := slices.Index(e.Stack, e.User)
+	i := user - 1
+	for ; i >= 0 && s.Owners.Of(e.Stack[i]).Module == source.Std; i-- {
+		if e.Stack[i].Package() == "bufio" {
+			return write, false
+		}
+	}
+	if i < 0 || !strings.HasSuffix(e.Stack[i].Func, ").Write") {
+		return write, false
+	}
+	write = e.Stack[i]
+	awaitsReply := slices.ContainsFunc(s.Entries, func(other *attribute.Entry) bool {
+		return other.User.Func == e.User.Func && 10*other.Events() >= e.Events() &&
+			slices.ContainsFunc(other.Stack, func(f callstack.Frame) bool { return strings.HasSuffix(f.Func, ").Read") })
+	})
+	if awaitsReply || i < user-1 { // the standard library calls it only as an io.Writer
+		return write, !awaitsReply
+	}
+	fn := s.Source.Function(write)
+	return write, fn != nil && writerMethod.MatchString(fn.Text)
 }
 
 // clutter matches the parts of a function's name that the reader does not write.

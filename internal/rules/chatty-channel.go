@@ -8,6 +8,7 @@ import (
 	"github.com/schedtax/schedtax/internal/attribute"
 	"github.com/schedtax/schedtax/internal/goruntime"
 	"github.com/schedtax/schedtax/internal/read/exectrace"
+	"github.com/schedtax/schedtax/internal/report"
 	"github.com/schedtax/schedtax/internal/rules/saving"
 	"github.com/schedtax/schedtax/internal/units"
 )
@@ -31,6 +32,9 @@ var chattyChannel = Rule{
 			return nil
 		}
 		at := lead(handOffs, handOffOps...)
+		if writes := handOffs.Where(func(e *attribute.Entry) bool { _, ok := s.unbufferedWriter(e); return ok }); writes.Share() > handOffs.Share()/10 {
+			at = writes[0] // a stream's writer decides how often its reader wakes
+		}
 		f := s.finding(at.Site, "items cross between goroutines one at a time here, and each carries little work")
 		if items > 0 {
 			f.measured("%s, with %s of work for each", s.seen(items, "hand-offs"), units.Duration(work))
@@ -46,6 +50,13 @@ var chattyChannel = Rule{
 			"look for an option that batches, or send it fewer, larger requests")
 		if strings.HasPrefix(at.Origin.Func, "io.(*pipe)") || strings.HasPrefix(at.Origin.Func, "net.(*pipe)") {
 			f.Remedy, f.forCaller = "wrap the pipe's writer in a bufio.Writer, flushed before it waits or closes, and its reader in a bufio.Reader, so that about "+size+" writes cross at once", ""
+		}
+		if write, ok := s.unbufferedWriter(at); ok {
+			f.forCaller = shortName(write) + " hands work to another goroutine on every call: if it carries a stream, not a message for each call, wrap it in a bufio.Writer, flushed before you wait or close"
+			// The system calls go with the writes, on whichever goroutine they are made.
+			f.plan.RemovePerItem(entries).Remove(saving.Most, s.work(func(c *attribute.Charge) bool { return c.User == at.User && c.Has(goruntime.InKernel) }))
+			f.plan.Remove(saving.Perhaps, s.Charges.In(report.Work).With(goruntime.InKernel))
+			return f
 		}
 		s.doubtForNetwork(f, at)
 		if s.coalesces(handOffs, blocking) {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	gomodule "golang.org/x/mod/module"
+
 	"github.com/schedtax/schedtax/internal/attribute"
 	"github.com/schedtax/schedtax/internal/callstack"
 	"github.com/schedtax/schedtax/internal/report"
@@ -123,7 +125,7 @@ func (f *Finding) addOthers() {
 func (f *Finding) fitOwner(s *Subject) {
 	owner := s.Owners.Of(f.Site.Origin)
 	library, upgrade := "the standard library", ""
-	switch module, _, _ := strings.Cut(owner.Module, "@"); {
+	switch module, version, _ := strings.Cut(owner.Module, "@"); {
 	case f.Site.Line().IsZero():
 		f.Owner = report.OwnerProcess
 		return
@@ -133,7 +135,11 @@ func (f *Finding) fitOwner(s *Subject) {
 	case owner.Module == source.Std:
 		f.Owner = report.OwnerStandardLibrary
 	default:
-		f.Owner, library, upgrade = report.OwnerDependency, owner.Module, fmt.Sprintf("a newer release may do better: go get %s@latest", module)
+		f.Owner, library = report.OwnerDependency, owner.Module
+		// A module that is replaced by a folder is required at a version that was never released.
+		if version != "v0.0.0" && !gomodule.IsZeroPseudoVersion(version) {
+			upgrade = fmt.Sprintf("a newer release may do better: go get %s@latest", module)
+		}
 	}
 	f.note("the operation is inside %s, at %s:%d", library, owner.Rel, f.Site.Origin.Line)
 	if f.Site.User.IsZero() {

@@ -290,6 +290,31 @@ func TestALineThatOnlyStartsALibraryIsNotToldToCallItLessOften(t *testing.T) {
 	}
 }
 
+func TestACallerIsToldToBufferALibrarysWriter(t *testing.T) {
+	remedy := func(through string) string {
+		return diagnose(func(s *scene) {
+			send, receive := ".chansend1 example.com/mux.(*Stream).Write:5 "+through+" main.produce:10", ".chanrecv1 example.com/mux.(*Stream).Read:9 main.consume:2"
+			s.CPU(15, ".gopark "+send).CPU(15, ".gopark "+receive).CPU(20, parking).CPU(50, work)
+			s.Saw(events{At: receive, By: send, Run: fine, Stats: stats{Count: 20_000, Calls: 20_000}})
+		})[0].Remedy
+	}
+	if got := remedy("fmt.Fprintf:3"); !strings.HasPrefix(got, "mux.Stream.Write") || !strings.Contains(got, "bufio.Writer") {
+		t.Errorf("with no buffer, got %q", got)
+	}
+	if got := remedy("bufio.(*Writer).Flush:3"); strings.Contains(got, "wrap it") {
+		t.Errorf("with a buffer, got %q", got)
+	}
+}
+
+func TestOnlyWhoeverSetsADeadlineIsToldToMoveIt(t *testing.T) {
+	const set = ".resettimer internal/poll.setDeadlineImpl:3 net.(*conn).SetDeadline:4 "
+	own := diagnose(func(s *scene) { s.CPU(30, set+"main.ask:30").CPU(70, work) })[0]
+	theirs := diagnose(func(s *scene) { s.CPU(30, set+"example.com/client.Do:5 main.ask:30").CPU(70, work) })[0]
+	if !strings.HasPrefix(own.Remedy, "move the deadline") || !strings.HasPrefix(theirs.Remedy, "client.Do sets a timer") || theirs.Owner != report.OwnerDependency {
+		t.Errorf("got %q for the user's own deadline, and %q in %s for a library's", own.Remedy, theirs.Remedy, theirs.Owner)
+	}
+}
+
 func TestAdviceFitsTheEvidence(t *testing.T) {
 	selecting := diagnose(func(s *scene) {
 		const send, receive = ".selectgo main.produce:10", ".selectgo main.consume:20"

@@ -13,6 +13,9 @@ var stackGrowth = Rule{
 		if len(growth) == 0 || j.areTiny() && !j.overlapWaits() && !growthDominates(cause) {
 			return nil // having fewer goroutines removes both costs
 		}
+		if j.created > 0 && j.created < often {
+			return nil // these are long-lived workers already
+		}
 		f := s.finding(lead(growth).Site, "goroutines started here outgrow their stacks, and each stack is copied again and again")
 		if j.created > 0 {
 			f.measured("%s, each with a small new stack", s.seen(j.created, "starts"))

@@ -34,7 +34,12 @@ var timerChurn = Rule{
 		s.adviseCaller(f, at, "sets a timer", "make one call for many items, or turn its timeout off if you have another", "if you have another limit on time, turn this timeout off")
 		switch {
 		case strings.HasPrefix(at.Via, "internal/poll.") || at.Origin.Package() == "net":
-			f.Remedy, f.forCaller = "move the deadline only when a good part of it has passed, not before every read or write", ""
+			f.Remedy = "move the deadline only when a good part of it has passed, not before every read or write"
+			if callee, _ := s.callee(at); strings.HasSuffix(callee.Func, "Deadline") || callee.IsZero() && !at.Remote {
+				f.forCaller = ""
+			} else if i := slices.IndexFunc(at.Stack, s.isDependency); i >= 0 {
+				f.Site.Origin = at.Stack[i] // the library that sets the deadline, not package net
+			}
 		case at.Via == "time.After" || at.Via == "time.NewTimer":
 			f.Remedy = "make one timer outside the loop and Reset it; to save more, try the channel first and set the timer only when you must wait"
 			if at.Origin.IsZero() { // Reset still sets the timer, and the select still looks at it
