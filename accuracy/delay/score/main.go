@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/schedtax/schedtax/accuracy/internal/work"
 )
@@ -33,11 +34,19 @@ var programs = []program{
 	{"snapshot", "slow-holder", 0}, {"buffers", "slow-holder", 0}, {"ledger", "slow-holder", 0}, {"mailbox", "", 0},
 	{"limited", "cpu-throttling", 0.5}, {"sidecar", "cpu-throttling", 0.5}, {"neighbours", "cpu-throttling", 0}, {"roomy", "", 1},
 	{"flood", "overload", 0}, {"surge", "overload", 0}, {"busy", "", 0},
+
+	// These were written after the rules.
+	{"reports", "long-runner", 0}, {"backup", "long-runner", 0}, {"polite", "", 0},
+	{"reload", "wake-burst", 0}, {"chat", "wake-burst", 0}, {"debugpage", "stop-the-world", 0},
+	{"sweeper", "gc-pressure", 0}, {"decoder", "gc-pressure", 0},
+	{"misses", "slow-holder", 0}, {"rebuild", "slow-holder", 0}, {"logsink", "slow-holder", 0}, {"gate", "slow-holder", 0}, {"once", "slow-holder", 0},
+	{"shutdown", "", 0}, {"proxy", "", 0}, {"commits", "", 0},
 }
 
 var (
 	traces = flag.Bool("traces", false, "grade schedtax report on each program's own trace, in place of schedtax run")
 	cgroup = flag.String("cgroup", "", "a cgroup with the cpu controller, in which to make a child with a quota; without it those programs are skipped")
+	length = flag.Duration("for", 4*time.Second, "how long each program offers requests")
 	keep   = flag.String("keep", "", "keep the captures and traces in this folder")
 )
 
@@ -61,12 +70,21 @@ func main() {
 		dir = work.Must(os.MkdirTemp("", "delay"))
 		defer os.RemoveAll(dir)
 	}
+	// Building first keeps the compiler's work out of the quota.
+	binary := filepath.Join(dir, "programs.exe")
+	build := exec.Command(flag.Arg(0), "run", "./programs", "--", "-for", "1ms", "spin")
+	if *traces {
+		build = exec.Command("go", "build", "-o", binary, "./programs")
+	}
+	if out, err := build.CombinedOutput(); err != nil {
+		log.Panicf("%v: %s", err, out)
+	}
 	var ran, right, sized, faulty int
 	for _, p := range programs {
 		if flag.NArg() > 1 && !slices.Contains(flag.Args()[1:], p.name) || p.quota > 0 && *cgroup == "" {
 			continue
 		}
-		findings, own, err := p.run(flag.Arg(0), filepath.Join(dir, p.name))
+		findings, own, err := p.run(flag.Arg(0), binary, filepath.Join(dir, p.name))
 		if err != nil {
 			fmt.Printf("%-11s %v\n", p.name, err)
 		}
@@ -104,15 +122,10 @@ func (p program) grade(findings []finding, own delay) (right, sized bool) {
 	return right, right && said <= 2*measured && measured <= 2*said
 }
 
-func (p program) run(schedtax, base string) (findings []finding, own delay, err error) {
-	command := []string{schedtax, "run", "--json", base + ".json", "--save", base + ".schedtax", "./programs", "--", p.name}
-	// Building first also keeps the compiler's work out of the quota.
-	prepare := []string{schedtax, "run", "./programs", "--", "-for", "1ms", "spin"}
+func (p program) run(schedtax, binary, base string) (findings []finding, own delay, err error) {
+	command := []string{schedtax, "run", "--json", base + ".json", "--save", base + ".schedtax", "./programs", "--", "-for", length.String(), p.name}
 	if *traces {
-		command, prepare = []string{base + ".exe", "-trace", base + ".trace", p.name}, []string{"go", "build", "-o", base + ".exe", "./programs"}
-	}
-	if out, err := exec.Command(prepare[0], prepare[1:]...).CombinedOutput(); err != nil {
-		return nil, own, fmt.Errorf("%w: %s", err, out)
+		command = []string{binary, "-trace", base + ".trace", "-for", length.String(), p.name}
 	}
 	if p.quota > 0 {
 		group, err := limit(p.quota)
