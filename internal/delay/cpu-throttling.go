@@ -25,6 +25,10 @@ var cpuThrottling = &Rule{
 		if c.key == byOthers {
 			f.Remedy = "look for other busy processes on this machine, a load generator among them, and for a CPU limit (throttling shows in the cgroup's cpu.stat); give this process CPUs of its own"
 			f.Notes = append(f.Notes, "no line is to blame, and other causes of delay may be hidden behind this one")
+			if line, held := largestGroup(c.held, d.hotLine); !line.IsZero() && total(held) >= c.length/10 {
+				at := d.Locate(line)
+				f.Notes = append(f.Notes, fmt.Sprintf("long computations at %s:%d were on every P meanwhile; capture again on a quiet machine to see what they cost", at.Display, at.Line))
+			}
 			return f
 		}
 		f.Headline = fmt.Sprintf("the cgroup's quota of %s CPUs runs out, and requests wait for its next period", units.Number(program.Quota))

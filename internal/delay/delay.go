@@ -207,7 +207,7 @@ func (d *diagnosis) matters(c *cause) bool {
 	const noticeable, stall = report.NoticeableDelay, report.Stall
 	switch n := len(c.episodes); {
 	case c.key == byOthers:
-		return c.p99 >= 2*noticeable && n >= 3
+		return c.p99 >= 2*noticeable && (n >= 3 || c.length >= max(d.watched/4, time.Second))
 	case c.rule == overload:
 		return c.p99 >= 2*noticeable && c.length >= d.watched/20
 	case c.rule == slowHolder && d.isOrdinaryHolder(c):

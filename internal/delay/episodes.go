@@ -8,6 +8,7 @@ import (
 
 	"github.com/schedtax/schedtax/internal/callstack"
 	"github.com/schedtax/schedtax/internal/delay/timeline"
+	"github.com/schedtax/schedtax/internal/goruntime"
 )
 
 // An episode is a stretch in which some request was always being held up.
@@ -28,6 +29,8 @@ type holder struct {
 	time.Duration
 	site, born, root *timeline.Site
 	goroutine        uint64
+	// position is its place among those that one line woke without waiting, and zero if a timer did.
+	position uint32
 	// until is when a lock was let go.
 	until time.Duration
 }
@@ -148,4 +151,20 @@ func (d *diagnosis) line(sites ...*timeline.Site) callstack.Frame {
 		}
 	}
 	return callstack.Frame{}
+}
+
+// library returns the package that owns a site's lock or timer, or "" if the user's code does.
+func (d *diagnosis) library(site *timeline.Site) string {
+	if site == nil {
+		return ""
+	}
+	caller := goruntime.Locate(site.Stack).Caller
+	// Locate passes over package context, though its locks and timers are its own.
+	if slices.ContainsFunc(site.Stack[:caller], func(f callstack.Frame) bool { return f.Package() == "context" }) {
+		return "context"
+	}
+	if caller == len(site.Stack) || d.Owners.Of(site.Stack[caller]).User {
+		return ""
+	}
+	return site.Stack[caller].Package()
 }

@@ -90,7 +90,7 @@ func (d *diagnosis) observe(v view, span timeline.Span) *scene {
 			s.requests = append(s.requests, h)
 		}
 		if turn.By != nil && (!d.isRequest(turn.Errand) || d.fansOut(turn)) {
-			h.site = turn.By
+			h.site, h.position = turn.By, turn.Position
 			s.crowds = append(s.crowds, h)
 		}
 	}
@@ -115,16 +115,25 @@ func (d *diagnosis) blameProcs(v view, episodes []*episode) {
 		scenes[i] = d.observe(v, e.Span)
 		// A short episode shows only a part of a crowd, so a line is known for one by its largest.
 		if by, crowd := largestGroup(scenes[i].crowds, bySite); countGoroutines(crowd) >= crowdPerProc*v.Procs {
-			var ran time.Duration
-			for _, h := range crowd {
-				ran += scenes[i].ran[h.goroutine]
-			}
-			d.crowded[by] = d.crowded[by] || ran/time.Duration(len(crowd)) < longestInCrowd
+			d.crowded[by] = d.crowded[by] || scenes[i].cameAtOnce(crowd, v.Procs)
 		}
 	}
 	for i, e := range episodes {
 		d.blame(e, scenes[i])
 	}
+}
+
+// cameAtOnce tells a crowd from long computations, which may be many, but started a few at a time.
+func (s *scene) cameAtOnce(crowd []holder, procs int) bool {
+	var ran time.Duration
+	var last int
+	for _, h := range crowd {
+		ran, last = ran+s.ran[h.goroutine], max(last, int(h.position))
+	}
+	if last > 0 && last < crowdPerProc*procs {
+		return ran/time.Duration(len(crowd)) < longChore
+	}
+	return ran/time.Duration(len(crowd)) < longestInCrowd
 }
 
 func bySite(h holder) *timeline.Site { return h.site }
@@ -137,6 +146,9 @@ func (d *diagnosis) blame(e *episode, s *scene) {
 	}
 	if s.got < barelyRan || s.frozen >= 0.5 && (!sampled || s.got < 0.5) {
 		e.rule, e.key, e.share = cpuThrottling, byOthers, min(s.got, 1-s.frozen)
+		if s.holdEveryProc(s.chores, e.in.Procs) {
+			e.held = s.chores
+		}
 		return
 	}
 	consider := func(rule *Rule, key any, held []holder, share, least float64) {

@@ -50,6 +50,7 @@ func (d *diagnosis) findInlets() {
 			if often(sockets) {
 				d.inlets[site] = inlet{Wakes: w}
 			}
+		case d.isExpiry(site):
 		case often(w.Brief) && w.Brief >= w.Timers/2:
 			// The runtime rounds a short sleep up to a millisecond.
 			d.inlets[site] = inlet{w, max(time.Duration(float64(w.Slept)/w.Brief), time.Millisecond)}
@@ -64,6 +65,11 @@ func (d *diagnosis) findInlets() {
 		}
 	}
 	maps.DeleteFunc(d.inlets, func(site *timeline.Site, in inlet) bool { return !d.serves(site) && in.Timers < d.served/4 })
+}
+
+// isExpiry reports whether a site's timers are a library's, and wake nobody, as with a timeout that was never cancelled.
+func (d *diagnosis) isExpiry(site *timeline.Site) bool {
+	return d.library(site) != "" && goruntime.Locate(site.Stack).Op == goruntime.TimerArm && d.wakes[site].HandedOn < d.wakes[site].Count/2
 }
 
 // serves reports whether an inlet brings in work for others.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/schedtax/schedtax/internal/callstack"
+	"github.com/schedtax/schedtax/internal/delay/timeline"
 	"github.com/schedtax/schedtax/internal/units"
 )
 
@@ -15,15 +16,37 @@ var slowHolder = &Rule{
 		site, _ := largestGroup(c.held, bySite)
 		release, _ := d.releaseLine(c)
 		what, remedy := "a lock", "do the slow work before taking the lock, and hold it only to swap the result in"
+		line := d.takenAt(release)
 		if d.pools[c.worst().waits[0].Site] {
 			what, remedy = "a pool's last slot", "give the slot back before the slow work, give that work a pool of its own, or make the pool larger"
+		} else if pkg := d.library(site); pkg != "" && !d.isLetGoByUser(site) {
+			line, what, remedy = release, "a lock of package "+pkg, libraryLockRemedy(pkg)
 		}
-		f := d.at(d.takenAt(release), site, what+" is held for long here, and requests wait for it")
+		f := d.at(line, site, what+" is held for long here, and requests wait for it")
 		d.relate(f, release, "lets it go")
 		f.measured("no waiter got through for up to %s at a time, until this holder let go", units.Duration(longest(c.held)))
 		f.Remedy, f.WontHelp = remedy, []string{"more Ps or more CPU: the waiters are not waiting for either"}
 		return f
 	},
+}
+
+var releases = regexp.MustCompile(`\.(R?Unlock|Release|Commit|Rollback)$`)
+
+// isLetGoByUser reports whether the user's code asked a library to let go, and so chose how long to hold on.
+func (d *diagnosis) isLetGoByUser(site *timeline.Site) bool {
+	i := slices.IndexFunc(site.Stack, func(f callstack.Frame) bool { return d.Owners.Of(f).User })
+	return i > 0 && releases.MatchString(site.Stack[i-1].Func)
+}
+
+// libraryLockRemedy words the cure for a lock that is taken and let go inside one call, which the user cannot rearrange.
+func libraryLockRemedy(pkg string) string {
+	switch pkg {
+	case "context":
+		return "a context is locked while it cancels its children, so keep them few: call each child's cancel function as soon as its work is done"
+	case "log", "log/slog", "github.com/sirupsen/logrus", "go.uber.org/zap/zapcore", "github.com/rs/zerolog":
+		return "a logger is locked while it writes, so log less here, or give it a writer that queues lines for another goroutine to write; queued lines are lost in a crash"
+	}
+	return "the library holds its lock during this call, so give each call less to do, and keep slow work out of any function that it calls back"
 }
 
 // releaseLine returns the holder's innermost line that quick holders do not

@@ -133,6 +133,10 @@ func (l *Latency) Gate(limit time.Duration) (passed bool, why string) {
 		return false, "cannot pass on thin evidence: there is no execution trace; add one, or use run, test or attach"
 	case l.WatchedSeconds < 1 && l.WatchedShare < 0.9:
 		return false, fmt.Sprintf("cannot pass on thin evidence: only %s was traced; capture for longer, under load", seconds(l.WatchedSeconds))
+	case l.unexplained() && l.P99Seconds > limit.Seconds():
+		return false, fmt.Sprintf("cannot pass: the p99 delay is %s, though no one cause stands out; capture for longer, or on a quieter machine", seconds(l.P99Seconds))
+	case l.Requests == 0:
+		return true, "no requests were seen; if this is a server, capture it under load"
 	case len(l.Findings) > 0:
 		return true, "the longest hold-up by a finding is " + seconds(longest)
 	}

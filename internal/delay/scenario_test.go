@@ -1,0 +1,102 @@
+package delay
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/schedtax/schedtax/internal/callstack"
+	"github.com/schedtax/schedtax/internal/capture"
+	"github.com/schedtax/schedtax/internal/capture/recording"
+	"github.com/schedtax/schedtax/internal/delay/timeline"
+	"github.com/schedtax/schedtax/internal/read"
+	"github.com/schedtax/schedtax/internal/report"
+	"github.com/schedtax/schedtax/internal/source"
+)
+
+const ms = time.Millisecond
+
+// site makes a stack from names, the innermost first. Those of package main end in their line, as in "main.f:12".
+func site(names string) *timeline.Site {
+	s := new(timeline.Site)
+	for name := range strings.FieldsSeq(names) {
+		name, line, isUsers := strings.Cut(name, ":")
+		f := callstack.Frame{Func: name, File: "/app/main.go", Line: 1}
+		if isUsers {
+			f.Line, _ = strconv.Atoi(line)
+		} else {
+			f.File = "/usr/local/go/src/" + f.Package() + "/file.go"
+		}
+		s.Stack = append(s.Stack, f)
+	}
+	return s
+}
+
+func span(began, length time.Duration) timeline.Span {
+	return timeline.Span{Began: began, Ended: began + length}
+}
+
+// A scenario is an invented recording of a process with two Ps.
+type scenario struct {
+	timeline.Timeline
+	program    capture.Program
+	inlet      *timeline.Site
+	goroutines uint64
+}
+
+// server makes a scenario in which a socket brings a request each millisecond.
+func server(length time.Duration) *scenario {
+	s := &scenario{Timeline: timeline.Timeline{Length: length, Procs: 2, Sampled: true}}
+	s.inlet = site("runtime.gopark internal/poll.(*FD).Read net.(*conn).Read main.serve:10")
+	s.At(s.inlet).AddRun(float64(length/ms), 50*time.Microsecond, false)
+	s.At(s.inlet).AddSockets(float64(length/ms), 0)
+	return s
+}
+
+// everySecond repeats an event of some length.
+func (s *scenario) everySecond(length time.Duration, event func(timeline.Span)) {
+	for at := 500 * ms; at < s.Length; at += time.Second {
+		event(span(at, length))
+	}
+}
+
+// hold makes each request that arrives during a span wait until it ends.
+func (s *scenario) hold(during timeline.Span, h timeline.Holdup) {
+	for at := during.Began; at <= during.Ended-timeline.LongWait; at += ms {
+		s.goroutines++
+		h.Span, h.Count, h.Goroutine, h.Root = timeline.Span{Began: at, Ended: during.Ended}, 1, s.goroutines, s.inlet
+		s.Holdups = append(s.Holdups, h)
+	}
+}
+
+func (s *scenario) queue(during timeline.Span) { s.hold(during, timeline.Holdup{Site: s.inlet}) }
+
+func (s *scenario) lock(during timeline.Span, release *timeline.Site) {
+	s.hold(during, timeline.Holdup{Kind: recording.OnLock, Site: waitForLock, By: release, Waker: 1 << 40})
+}
+
+var waitForLock = site("sync.(*Mutex).Lock main.serve:11")
+
+// fill keeps some Ps busy for a span, with goroutines that each run for the same time.
+func (s *scenario) fill(during timeline.Span, procs int, each time.Duration, turn timeline.Turn) {
+	for at := during.Began; at < during.Ended; at += each {
+		for turn.Proc = range procs {
+			s.goroutines++
+			turn.Span, turn.Goroutine, turn.Ran = span(at, each), s.goroutines, each
+			s.Turns = append(s.Turns, turn)
+		}
+	}
+}
+
+func (s *scenario) diagnose() (report.Latency, []*Finding) {
+	owners := source.NewOwners(nil)
+	return diagnose(Subject{
+		Evidence: &read.Evidence{Program: s.program}, Owners: owners,
+		Source: source.NewFinder(owners, nil, map[string]map[int]string{"/app/main.go": {
+			40: "func reload() {", 41: "\tmu.Lock()", 42: "\tfetch()", 43: "\tmu.Unlock()", 44: "\tcancel()",
+		}}),
+		Locate: func(f callstack.Frame) report.Location {
+			return report.Location{File: f.File, Display: f.File, Line: f.Line, Func: f.Func}
+		},
+	}, []*timeline.Timeline{&s.Timeline})
+}
