@@ -42,7 +42,7 @@ var forgetClosed = rewrite{
 			}
 			// Another goroutine may read the variable.
 			shared := slices.ContainsFunc(e.uses(v), func(use inspector.Cursor) bool { return function(use) != function(at) })
-			if open := e.text(assign.Lhs[1]); !shared && open != "_" && !slices.ContainsFunc(clause.Body, leavesIfClosed) {
+			if open := e.text(assign.Lhs[1]); !shared && open != "_" && !e.leavesIfClosed(clause, open) {
 				e.insertAfter(&ast.Ident{NamePos: clause.Colon, Name: ":"}, "if !%s {\n%s = nil\n}", open, v.Name())
 			}
 		}
@@ -50,8 +50,15 @@ var forgetClosed = rewrite{
 	},
 }
 
-func leavesIfClosed(stmt ast.Stmt) bool {
-	return contains(stmt, func(*ast.ReturnStmt) bool { return true })
+// leavesIfClosed reports whether a case is sure to return once its channel is closed.
+func (e *editor) leavesIfClosed(clause *ast.CommClause, open string) bool {
+	returns := func(n ast.Stmt) bool {
+		block, ok := n.(*ast.BlockStmt)
+		return ok && len(block.List) > 0 && is[*ast.ReturnStmt](block.List[len(block.List)-1])
+	}
+	return contains(clause, func(check *ast.IfStmt) bool {
+		return e.text(check.Cond) == "!"+open && returns(check.Body) || e.text(check.Cond) == open && returns(check.Else)
+	})
 }
 
 var deleteSpin = rewrite{

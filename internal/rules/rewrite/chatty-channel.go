@@ -6,11 +6,14 @@ import (
 	"go/ast"
 	"go/constant"
 	"go/token"
+	"go/types"
 	"slices"
 
 	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
 )
+
+const batchesInFlight = 4
 
 // batchSize is large enough to make a hand-off's cost vanish, unless the finding asks for more.
 func (e *editor) batchSize() int { return min(max(e.finding.BatchSize, 128), 4096) }
@@ -20,9 +23,10 @@ var bufferChannel = rewrite{
 	caution:   "a send no longer waits for its receiver, and items in the buffer are lost if nothing drains it",
 	everyLine: true,
 	at: func(e *editor, c inspector.Cursor) bool {
-		for _, made := range e.flowAt(c).makes {
+		f := e.flowAt(c)
+		for _, made := range f.makes {
 			call := made.Node().(*ast.CallExpr)
-			if !e.editable(call) {
+			if !e.editable(call) || f.carriesReplies() {
 				continue
 			}
 			if len(call.Args) == 1 {
@@ -33,6 +37,20 @@ var bufferChannel = rewrite{
 		}
 		return len(e.edits) > 0
 	},
+}
+
+// carriesReplies reports whether the channel travels inside a request, in which case it holds one item at a time.
+func (f *flow) carriesReplies() bool {
+	return slices.ContainsFunc(f.vars, func(v *types.Var) bool {
+		return slices.ContainsFunc(f.uses(v), func(use inspector.Cursor) bool {
+			for outer := range use.Enclosing() {
+				if outer.ParentEdgeKind() == edge.SendStmt_Value {
+					return is[*ast.CompositeLit](outer.Node()) || is[*ast.UnaryExpr](outer.Node()) && outer.Node().(*ast.UnaryExpr).Op == token.AND
+				}
+			}
+			return false
+		})
+	})
 }
 
 var callDirectly = rewrite{
@@ -129,7 +147,12 @@ var sendBatches = rewrite{
 			e.insert(t.Value.Pos(), "[]")
 		}
 		for _, made := range f.makes {
-			e.insert(made.Node().(*ast.CallExpr).Args[0].(*ast.ChanType).Value.Pos(), "[]")
+			args := made.Node().(*ast.CallExpr).Args
+			e.insert(args[0].(*ast.ChanType).Value.Pos(), "[]")
+			// A buffer that counted items would now hold as many batches.
+			if size, ok := args[len(args)-1].(*ast.BasicLit); ok && constant.Compare(e.info.Types[size].Value, token.GTR, constant.MakeInt64(batchesInFlight)) {
+				e.replace(size, "%d", batchesInFlight)
+			}
 		}
 		return !slices.ContainsFunc(f.sends, func(send inspector.Cursor) bool { return !f.batchSend(send) }) &&
 			!slices.ContainsFunc(f.ranges, func(loop inspector.Cursor) bool { return !f.unbatch(loop) })

@@ -41,6 +41,9 @@ func (e *editor) interval(n ast.Node) ast.Expr {
 	if call := e.call(n, "time.Sleep", "time.After", "time.Tick", "time.NewTicker", "time.AfterFunc", "(*time.Timer).Reset"); call != nil {
 		return call.Args[0]
 	}
+	if wait := e.deadlineIn(n); wait != nil {
+		return wait
+	}
 	switch n := n.(type) {
 	case *ast.CallExpr:
 		signature, _ := e.info.TypeOf(n.Fun).(*types.Signature)

@@ -93,6 +93,9 @@ func findingIn(path, text string) (finding report.Finding) {
 			finding.Related = append(finding.Related, report.Related{Location: at})
 		} else if m != nil {
 			finding = report.Finding{Rule: m[1], Location: at, Owner: report.OwnerModule, Lever: m[2]}
+			if strings.Contains(text, "io.Pipe()") {
+				finding.Origin = &report.Location{Func: "io.(*pipe).write"}
+			}
 		}
 	}
 	return finding

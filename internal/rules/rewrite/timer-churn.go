@@ -2,6 +2,8 @@ package rewrite
 
 import (
 	"go/ast"
+	"go/types"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -72,4 +74,68 @@ func (e *editor) hoistTimer(c inspector.Cursor, name string, call *ast.CallExpr)
 	}
 	// Before Go 1.23, a value that the timer had sent outlived Reset.
 	return "if !" + name + ".Stop() {\nselect {\ncase <-" + name + ".C:\ndefault:\n}\n}\n" + reset
+}
+
+var moveDeadlineLess = rewrite{
+	summary:   "move the deadline only when a hundredth of it has passed",
+	caution:   "the deadline may come 1% sooner, and nothing else may set it meanwhile",
+	everyLine: true,
+	at: func(e *editor, c inspector.Cursor) bool {
+		wait := e.deadlineIn(c.Node())
+		if wait == nil || e.acts(wait) || len(loops(c)) == 0 {
+			return false
+		}
+		loop, stmt := loops(c)[0], c
+		for !inList(stmt) {
+			stmt = stmt.Parent()
+		}
+		// The deadline must be the same connection's on each pass, and the loop's only one.
+		call := c.Node().(*ast.CallExpr)
+		conn := e.variable(root(receiver(call)))
+		if conn == nil || conn.Pos() > loop.Node().Pos() && conn.Pos() < loop.Node().End() || e.mayChangeIn(loop, conn) ||
+			contains(loop.Node(), func(other *ast.CallExpr) bool { return other != call && e.clashes(other, call) }) {
+			return false
+		}
+		if guard, ok := stmt.Node().(*ast.IfStmt); !is[*ast.ExprStmt](stmt.Node()) && !e.isBlankAssignment(stmt.Node()) && (!ok || guard.Else != nil || guard.Init == nil) {
+			return false
+		}
+		moved, time := e.fresh(c, "extended"), e.imported(call, "time")
+		e.insert(unlabelled(loop), "var %s %s.Time\n", moved, time)
+		whole := e.text(wait)
+		if is[*ast.BinaryExpr](wait) {
+			whole = "(" + whole + ")"
+		}
+		e.insert(stmt.Node().Pos(), "if %s.Since(%s) >= %s/100 {\n%[2]s = %[1]s.Now()\n", time, moved, whole)
+		e.insertAfter(stmt.Node(), "}")
+		return true
+	},
+}
+
+var setsDeadline = regexp.MustCompile(`\)\.Set(Read|Write|)Deadline$`)
+
+// deadlineIn returns the d of conn.SetDeadline(time.Now().Add(d)), or nil.
+func (e *editor) deadlineIn(n ast.Node) ast.Expr {
+	if call, ok := n.(*ast.CallExpr); ok && len(call.Args) == 1 && setsDeadline.MatchString(e.callee(call)) {
+		if add := e.call(call.Args[0], "(time.Time).Add"); add != nil && e.call(receiver(add), "time.Now") != nil {
+			return add.Args[0]
+		}
+	}
+	return nil
+}
+
+// clashes reports whether a call may undo the deadline that another sets. Those for reading and for writing are apart.
+func (e *editor) clashes(call, setter *ast.CallExpr) bool {
+	a, b := setsDeadline.FindStringSubmatch(e.callee(call)), setsDeadline.FindStringSubmatch(e.callee(setter))
+	return a != nil && (a[1] == b[1] || a[1] == "" || b[1] == "")
+}
+
+func (e *editor) mayChangeIn(loop inspector.Cursor, v *types.Var) bool {
+	return contains(loop.Node(), func(assign *ast.AssignStmt) bool {
+		return slices.ContainsFunc(assign.Lhs, func(x ast.Expr) bool { return e.variable(root(x)) == v })
+	})
+}
+
+func (e *editor) isBlankAssignment(n ast.Node) bool {
+	assign, ok := n.(*ast.AssignStmt)
+	return ok && len(assign.Lhs) == 1 && e.text(assign.Lhs[0]) == "_"
 }

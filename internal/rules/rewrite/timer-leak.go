@@ -87,8 +87,7 @@ func inBackground(use, fn inspector.Cursor) bool {
 
 // isBlanked matches "_ = v", which only silences the compiler.
 func (e *editor) isBlanked(use inspector.Cursor) bool {
-	assign, ok := use.Parent().Node().(*ast.AssignStmt)
-	return ok && len(assign.Lhs) == 1 && e.text(assign.Lhs[0]) == "_"
+	return e.isBlankAssignment(use.Parent().Node())
 }
 
 // dropIdleUses deletes "_ = v", and a loop's deferred release of v. It reports
