@@ -21,12 +21,14 @@ type Sample struct {
 	CPU, Wall time.Duration
 	// Exit says how the program ended, if it failed.
 	Exit string
+	// Shutdown says how a server ended when it was asked to.
+	Shutdown string
 	// Procs is the GOMAXPROCS that the program ended with, and one of the waits
 	// is its time in run queues. Only tune learns these.
 	Procs              int
 	WaitP99, WaitTotal *time.Duration
-
-	round int
+	// Round pairs the sample with those of other variants.
+	Round int
 }
 
 // A Program is an executable, and the way to run it.
@@ -78,7 +80,9 @@ func (p Program) Run(ctx context.Context, logs Logs) (Sample, error) {
 		return sample, fmt.Errorf("%w%s", err, logs.Tail("load"))
 	case err != nil:
 		return sample, fmt.Errorf("%w%s", err, logs.Tail("stderr"))
-	case !ended.Stopped && !ended.State.Success():
+	case ended.Stopped:
+		sample.Shutdown = ended.State.String()
+	case !ended.State.Success():
 		sample.Exit = ended.State.String()
 	}
 	return sample, nil

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/aclements/go-moremath/stats"
 	"golang.org/x/perf/benchmath"
 
 	"github.com/schedtax/schedtax/internal/report"
@@ -89,7 +90,7 @@ func (r *Race) round(ctx context.Context, order []*Variant) error {
 		if err != nil {
 			return err
 		}
-		if sample.round, v.took = r.Rounds, time.Since(began); !v.Retired {
+		if sample.Round, v.took = r.Rounds, time.Since(began); !v.Retired {
 			samples[v] = sample
 		}
 	}
@@ -123,13 +124,37 @@ func (v *Variant) Typical(read Reading, confidence float64) report.Estimate {
 
 // Ratio compares v with other over the rounds that both ran, of which it needs one.
 func (v *Variant) Ratio(other *Variant, read Reading, confidence float64) report.Estimate {
-	var logs []float64
+	return Mean(v.logRatios(other, read), confidence, math.Exp)
+}
+
+// RatioAmong is Ratio for one of several rivals. A few rounds say little of the
+// machine's noise, so the rivals' spread counts towards it, as a few more rounds would.
+func (v *Variant) RatioAmong(rivals []*Variant, other *Variant, read Reading, confidence float64) report.Estimate {
+	const mostBorrowed = 4
+	var squares, freedom float64
+	for _, rival := range rivals {
+		if logs := rival.logRatios(other, read); rival != v && len(logs) > 1 {
+			squares, freedom = squares+stats.Variance(logs)*float64(len(logs)-1), freedom+float64(len(logs)-1)
+		}
+	}
+	logs := v.logRatios(other, read)
+	if freedom == 0 || len(logs) < 2 {
+		return Mean(logs, confidence, math.Exp)
+	}
+	// All ratios share the other's runs, so the rivals' count for half.
+	own, borrowed := float64(len(logs)-1), min(freedom/2, mostBorrowed)
+	variance := (own*stats.Variance(logs) + borrowed*squares/freedom) / (own + borrowed)
+	mean, margin := stats.Mean(logs), stats.InvCDF(stats.TDist{V: own + borrowed})((1+confidence)/2)*math.Sqrt(variance/float64(len(logs)))
+	return report.Estimate{Mean: math.Exp(mean), Low: math.Exp(mean - margin), High: math.Exp(mean + margin)}
+}
+
+func (v *Variant) logRatios(other *Variant, read Reading) (logs []float64) {
 	for _, run := range v.Runs {
-		if i := slices.IndexFunc(other.Runs, func(s Sample) bool { return s.round == run.round }); i >= 0 {
+		if i := slices.IndexFunc(other.Runs, func(s Sample) bool { return s.Round == run.Round }); i >= 0 {
 			logs = append(logs, read.log(run)-read.log(other.Runs[i]))
 		}
 	}
-	return Mean(logs, confidence, math.Exp)
+	return logs
 }
 
 // Mean returns the mean of values and its t interval, each passed through scale.

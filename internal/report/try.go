@@ -67,14 +67,17 @@ type Experiment struct {
 func (e *Experiment) Traded() bool { return e.Slower || e.Delays }
 
 // Best returns the experiment to recommend, or nil if none saves. It passes over a
-// saving that is bought with time, and a combination that does little better than one part.
+// saving that is bought with time, a combination that does little better than one part,
+// and a change with a caution that does little better than one without.
 func (t *Trial) Best() (best *Experiment) {
 	for i := range t.Experiments {
 		e := &t.Experiments[i]
 		if e.Outcome != Saves || best != nil && e.Traded() {
 			continue
 		}
-		if best == nil || best.Traded() || best.Kind == "combined" && e.Saving.Share > best.Saving.Share-FindingThreshold {
+		if best == nil || best.Traded() {
+			best = e
+		} else if plainer := best.Kind == "combined" || len(best.Cautions) > 0 && len(e.Cautions) == 0; plainer && e.Saving.Share > best.Saving.Share-FindingThreshold {
 			best = e
 		}
 	}

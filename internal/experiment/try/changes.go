@@ -40,6 +40,8 @@ type change struct {
 	delays          []float64
 	recorded        int
 	brought, tested bool
+	// differs is set while it is rejected only for being unlike the original's runs so far.
+	differs bool
 }
 
 func (c *change) reject(outcome report.Outcome, reason error) {
@@ -171,8 +173,7 @@ func (t *trial) combine(ctx context.Context) *change {
 	var modules [][]string
 	for _, c := range t.ranked() {
 		rewritten, err := rewrite.Apply(slices.Concat(all.rewrites, c.rewrites)...)
-		likely := c.Outcome == report.NoChange && c.Rounds > 1 && !c.variant.Retired && c.Saving.Share >= report.FindingThreshold && c.WallRatio.Mean < 1+slower
-		if c.Outcome != report.Saves && !likely || c.Traded() || err != nil || slices.ContainsFunc(parts, func(p *change) bool { return p.finding == c.finding }) {
+		if c.Outcome != report.Saves && !t.likely(c) || c.Traded() || err != nil || slices.ContainsFunc(parts, func(p *change) bool { return p.finding == c.finding }) {
 			continue
 		}
 		parts, names, all.files = append(parts, c), append(names, c.Change), rewritten
@@ -194,4 +195,11 @@ func (t *trial) combine(ctx context.Context) *change {
 	}
 	t.add(ctx, all)
 	return all
+}
+
+// likely reports whether a change that is still unclear would save by a looser standard.
+func (t *trial) likely(c *change) bool {
+	const loose = 0.7
+	return c.Outcome == report.NoChange && c.Rounds > 1 && !c.variant.Retired && c.Saving.Share >= report.FindingThreshold &&
+		c.WallRatio.Mean < 1+slower && t.ratio(c, experiment.CPU, loose).High < 1
 }

@@ -25,10 +25,7 @@ const (
 	slower = 0.05
 )
 
-var (
-	errOutput    = errors.New("its output differs from the original's")
-	outcomeOrder = []report.Outcome{report.Saves, report.NoChange, report.Costs, report.Breaks, report.DoesNotBuild}
-)
+var outcomeOrder = []report.Outcome{report.Saves, report.NoChange, report.Costs, report.Breaks, report.DoesNotBuild}
 
 func timeLimit(original time.Duration) time.Duration { return 4*original + 3*time.Second }
 
@@ -46,6 +43,14 @@ func (t *trial) measure(ctx context.Context, c *change) (experiment.Sample, erro
 	sample, err := program.Run(limited, t.logs)
 	if c == t.original {
 		t.limit = max(t.limit, timeLimit(time.Since(began)))
+	}
+	// A machine that has grown busy would pass for a deadlock, so the original must show that it has not.
+	if limited.Err() != nil && c != t.original {
+		if _, err := t.measure(ctx, t.original); err != nil {
+			return sample, err
+		} else if t.limit > limit*3/2 {
+			return t.measure(ctx, c)
+		}
 	}
 	switch {
 	case ctx.Err() != nil:
@@ -69,15 +74,16 @@ func (t *trial) measure(ctx context.Context, c *change) (experiment.Sample, erro
 // judge brings each change's outcome up to date, and may retire those that need no more rounds.
 func (t *trial) judge(retire bool) {
 	for _, c := range t.changes {
-		if c.Rounds = len(c.variant.Runs); c.Rounds == 0 || c.rejected() && c.Reason != errOutput.Error() {
+		if c.Rounds = len(c.variant.Runs); c.Rounds == 0 || c.rejected() && !c.differs {
 			continue
 		}
-		// The original's later runs may yet show that its output varies.
-		if _, same := compareOutputs(t.original.outputs, c.outputs); !same {
-			c.reject(report.Breaks, errOutput)
+		// The original's later runs may yet show that it varies too.
+		err := t.difference(c)
+		if c.differs = err != nil; c.differs {
+			c.reject(report.Breaks, err)
 			continue
 		}
-		cpu, wall := c.variant.Ratio(&t.original.variant, experiment.CPU, confidence), c.variant.Ratio(&t.original.variant, experiment.Wall, confidence)
+		cpu, wall := t.ratio(c, experiment.CPU, confidence), t.ratio(c, experiment.Wall, confidence)
 		c.Reason, c.Outcome, c.WallRatio = "", outcome(cpu, c.Rounds), &wall
 		c.Saving = &report.Saving{Share: 1 - cpu.Mean, Low: 1 - cpu.High, High: 1 - cpu.Low}
 		if c.Rounds == 1 {
@@ -100,6 +106,25 @@ func (t *trial) judge(retire bool) {
 	}
 }
 
+func (t *trial) ratio(c *change, read experiment.Reading, confidence float64) report.Estimate {
+	return c.variant.RatioAmong(variants(t.changes), &t.original.variant, read, confidence)
+}
+
+// difference returns what a change's runs do that the original's never did, or nil.
+func (t *trial) difference(c *change) error {
+	if _, same := compareOutputs(t.original.outputs, c.outputs); !same {
+		return errors.New("its output differs from the original's")
+	}
+	// A server may race with the signal that stops it, so one odd ending proves nothing.
+	odd := slices.DeleteFunc(slices.Clone(c.variant.Runs), func(run experiment.Sample) bool {
+		return slices.ContainsFunc(t.original.variant.Runs, func(usual experiment.Sample) bool { return usual.Shutdown == run.Shutdown })
+	})
+	if 2*len(odd) > len(c.variant.Runs) && odd[0].Shutdown != "" && t.first.Shutdown != "" && odd[0].Shutdown != t.first.Shutdown {
+		return fmt.Errorf("asked to stop, it ended with %s, and the original with %s", odd[0].Shutdown, t.first.Shutdown)
+	}
+	return nil
+}
+
 func outcome(cpu report.Estimate, rounds int) report.Outcome {
 	switch {
 	case rounds < 2 || !cpu.Differs(experiment.Negligible):
@@ -113,11 +138,15 @@ func outcome(cpu report.Estimate, rounds int) report.Outcome {
 // ranked returns the changes that have an outcome, best first.
 func (t *trial) ranked() []*change {
 	ranked := slices.DeleteFunc(slices.Clone(t.changes), func(c *change) bool { return c.Outcome == "" })
-	share := func(c *change) float64 { return cmp.Or(c.Saving, &report.Saving{}).Share }
 	slices.SortStableFunc(ranked, func(a, b *change) int {
-		return cmp.Or(slices.Index(outcomeOrder, a.Outcome)-slices.Index(outcomeOrder, b.Outcome), cmp.Compare(share(b), share(a)))
+		return cmp.Or(slices.Index(outcomeOrder, a.Outcome)-slices.Index(outcomeOrder, b.Outcome), bySaving(a, b))
 	})
 	return ranked
+}
+
+// bySaving puts the larger saving first.
+func bySaving(a, b *change) int {
+	return cmp.Compare(cmp.Or(b.Saving, &report.Saving{}).Share, cmp.Or(a.Saving, &report.Saving{}).Share)
 }
 
 func (t *trial) result(interrupted bool) *report.Trial {

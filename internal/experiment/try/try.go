@@ -183,28 +183,53 @@ func (t *trial) compete(ctx context.Context) error {
 		return err
 	}
 	if all := t.combine(ctx); all != nil {
-		if err := t.rounds(ctx, []*change{all}, share(0.7, minRounds*2)); err != nil {
+		// As many others as there is time for share the original's runs with it.
+		room := int(t.left/(minRounds*max(t.first.Wall, time.Millisecond))) - 2
+		others := slices.DeleteFunc(t.unsettled(), func(c *change) bool { return c == all })
+		racing := append(others[:max(min(room, len(others)), 0)], all)
+		if err := t.rounds(ctx, racing, share(0.7, minRounds*(1+len(racing)))); err != nil {
 			return err
 		}
 	}
-	return t.rounds(ctx, t.changes, t.left)
+	// What is too little for a round of them all may still settle the best.
+	for n := len(t.unsettled()); n > 0 && ctx.Err() == nil; n-- {
+		best := t.unsettled()
+		if err := t.rounds(ctx, best[:min(n, len(best))], t.left); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// unsettled returns the changes that need more rounds, best first.
+func (t *trial) unsettled() []*change {
+	open := slices.DeleteFunc(slices.Clone(t.changes), func(c *change) bool { return c.variant.Retired })
+	slices.SortStableFunc(open, bySaving)
+	return open
+}
+
+func variants(changes []*change) (all []*experiment.Variant) {
+	for _, c := range changes {
+		all = append(all, &c.variant)
+	}
+	return all
 }
 
 // rounds races some changes against the original, and then tests those that save.
 func (t *trial) rounds(ctx context.Context, changes []*change, budget time.Duration) error {
-	variants, began := []*experiment.Variant{&t.original.variant}, time.Now()
-	for _, c := range changes {
-		variants = append(variants, &c.variant)
+	if len(t.original.delays) > 0 && t.race.Rounds >= fewestRounds {
+		budget = min(budget, t.left-2*t.first.Wall) // the winners' delay is still to be recorded
 	}
+	began := time.Now()
 	timed, cancel := context.WithTimeout(ctx, t.left)
 	defer cancel()
-	err := t.race.Run(timed, variants, budget, func() bool {
+	err := t.race.Run(timed, variants(append([]*change{t.original}, changes...)), budget, func() bool {
 		t.judge(true)
 		return false // the race ends when every change has retired
 	})
 	t.left -= time.Since(began)
 	t.judge(false)
-	for _, c := range changes {
+	for _, c := range t.changes {
 		if c.Outcome == report.Saves {
 			t.test(ctx, c)
 		}

@@ -16,17 +16,18 @@ import (
 
 // The scripts in cmd/schedtax/testdata test this package from end to end.
 
-// simulate races a change that takes the given share of the original's CPU, on a machine with the given noise.
-func simulate(t *testing.T, rng *rand.Rand, ratio, noise float64) *change {
-	variant := func(cpu float64) *change {
-		c := &change{tested: true, recorded: 1, outputs: []output{{}}}
-		c.variant.Measure = func(context.Context) (experiment.Sample, error) {
-			d := time.Duration(1e9 * cpu * math.Exp(noise*rng.NormFloat64()))
-			return experiment.Sample{CPU: d, Wall: d}, nil
-		}
-		return c
+// simulated returns a change whose runs take about the given seconds of CPU, on a machine with the given noise.
+func simulated(rng *rand.Rand, cpu, noise float64) *change {
+	c := &change{tested: true, recorded: 1, outputs: []output{{}}}
+	c.variant.Measure = func(context.Context) (experiment.Sample, error) {
+		d := time.Duration(1e9 * cpu * math.Exp(noise*rng.NormFloat64()))
+		return experiment.Sample{CPU: d, Wall: d}, nil
 	}
-	trial := &trial{original: variant(1), changes: []*change{variant(ratio)}, left: time.Hour}
+	return c
+}
+
+func simulate(t *testing.T, rng *rand.Rand, ratio, noise float64) *change {
+	trial := &trial{original: simulated(rng, 1, noise), changes: []*change{simulated(rng, ratio, noise)}, left: time.Hour}
 	if err := trial.compete(t.Context()); err != nil {
 		t.Fatal(err)
 	}
@@ -49,6 +50,59 @@ func TestNoiseIsRarelyASavingAndASavingIsMeasured(t *testing.T) {
 			t.Errorf("%d false alarms and %d misses in %d trials", falseAlarms, misses, trials)
 		}
 	})
+}
+
+func TestRivalsNarrowAnIntervalThatStillHolds(t *testing.T) {
+	seeded.Run(t, 1, func(t *testing.T, rng *rand.Rand) {
+		const trials = 1000
+		var falseAlarms, found, foundAlone int
+		for range trials {
+			idle, winner := simulated(rng, 1, 0.15), simulated(rng, 0.5, 0.1)
+			trial := &trial{original: simulated(rng, 1, 0.1), changes: []*change{idle, winner, simulated(rng, 1, 0.05)}}
+			for round := range fewestRounds {
+				for _, v := range variants(append(trial.changes, trial.original)) {
+					sample, _ := v.Measure(t.Context())
+					sample.Round = round
+					v.Runs = append(v.Runs, sample)
+				}
+			}
+			if trial.judge(false); idle.Outcome != report.NoChange {
+				falseAlarms++
+			}
+			if winner.Outcome == report.Saves {
+				found++
+			}
+			if winner.variant.Ratio(&trial.original.variant, experiment.CPU, confidence).High < 1 {
+				foundAlone++
+			}
+		}
+		if falseAlarms > trials/30 || found < foundAlone*3/2 {
+			t.Errorf("%d false alarms in %d trials; the saving was found in %d, and in %d without the rivals", falseAlarms, trials, found, foundAlone)
+		}
+	})
+}
+
+func TestAServerMustStopAsTheOriginalDoes(t *testing.T) {
+	stopping := func(endings ...string) *change {
+		c := &change{outputs: []output{{}}}
+		for _, ending := range endings {
+			c.variant.Runs = append(c.variant.Runs, experiment.Sample{Shutdown: ending})
+		}
+		return c
+	}
+	for _, c := range []struct {
+		original, changed *change
+		breaks            bool
+	}{
+		{stopping("clean", "clean"), stopping("killed", "killed"), true},
+		{stopping("clean", "clean"), stopping("clean", "failed"), false},
+		{stopping("clean", "failed"), stopping("failed", "failed"), false},
+	} {
+		trial := &trial{original: c.original, first: c.original.variant.Runs[0]}
+		if err := trial.difference(c.changed); (err != nil) != c.breaks {
+			t.Errorf("%v against %v: got %v", c.changed.variant.Runs, c.original.variant.Runs, err)
+		}
+	}
 }
 
 func TestOutputIsHeldToWhatRepeats(t *testing.T) {

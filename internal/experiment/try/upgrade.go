@@ -29,6 +29,9 @@ func (t *trial) upgrade(ctx context.Context, path, have string) (*change, error)
 	fails := func(i int) bool {
 		get := path + "@" + versions[i]
 		c := &change{module: path, Experiment: report.Experiment{Kind: "upgrade", Change: "go get " + get, Commands: []string{"go get " + get}}}
+		if t.read(t.vendorList()) != nil {
+			c.Commands = append(c.Commands, "go mod vendor")
+		}
 		var err error
 		if c.files, _, err = t.inModuleCopy(ctx, []string{"get", get}, t.addSums()); err != nil {
 			c.reject(report.DoesNotBuild, err)

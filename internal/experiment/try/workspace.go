@@ -126,7 +126,7 @@ func (w *workspace) buildFlags(changed files, dir string) (flags []string, copie
 	overlay := filepath.Join(dir, "overlay.json")
 	flags = append(slices.Clone(w.flags), "-overlay="+overlay)
 	// After an upgrade, a vendor folder still holds the old release.
-	if changed[w.modFile()] != nil && changed[filepath.Join(filepath.Dir(w.goEnv.GOMOD), "vendor", "modules.txt")] == nil {
+	if changed[w.modFile()] != nil && changed[w.vendorList()] == nil {
 		flags = append(flags, "-mod=readonly")
 	}
 	text, _ := json.Marshal(map[string]any{"Replace": copies})
@@ -154,6 +154,10 @@ func (w *workspace) goCommand(ctx context.Context, changed files, verb string, a
 }
 
 func (w *workspace) modFile() string { return cmp.Or(w.flag("modfile"), w.goEnv.GOMOD) }
+
+func (w *workspace) vendorList() string {
+	return filepath.Join(filepath.Dir(w.goEnv.GOMOD), "vendor", "modules.txt")
+}
 
 // build returns an executable: the program, or the package's tests.
 func (w *workspace) build(ctx context.Context, changed files, tests bool) (string, error) {

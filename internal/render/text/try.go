@@ -30,7 +30,7 @@ func WriteTrial(w io.Writer, t *report.Trial, style Style) error {
 			continue
 		}
 		p.line("")
-		p.sentence(cmp.Or(outcomeLooks[e.Outcome], faint), fmt.Sprintf("%d. %s: ", i+1, e.Outcome), bold, e.Change)
+		p.sentence(cmp.Or(outcomeLooks[e.Outcome], faint), fmt.Sprintf("%d. %s: ", i+1, outcomeWord(e)), bold, e.Change)
 		if e.File != "" {
 			p.line("  %s %s", p.paint(blue, "-->"), p.paint("", position(e.Location)))
 		}
@@ -65,7 +65,7 @@ func WriteTrialMarkdown(w io.Writer, t *report.Trial) error {
 	p.markdownTable(trialTable(t))
 	for i, e := range t.Experiments {
 		if details := experimentDetails(t, e); len(details) > 0 {
-			p.line("\n**%d. %s: %s**\n", i+1, e.Outcome, escapeMarkdown(e.Change))
+			p.line("\n**%d. %s: %s**\n", i+1, outcomeWord(e), escapeMarkdown(e.Change))
 			for _, d := range details {
 				p.line("- %s: %s", d[0], escapeMarkdown(strings.Join(strings.Fields(d[1]), " ")))
 			}
@@ -82,7 +82,6 @@ func WriteTrialMarkdown(w io.Writer, t *report.Trial) error {
 }
 
 func trialOutcome(t *report.Trial) string {
-	const promising = 0.25
 	switch best := t.Best(); {
 	case best != nil && best.Slower:
 		return fmt.Sprintf("saves %s of CPU, but takes %s longer: %s", measuredSaving(*best), units.Percent(best.WallRatio.Mean-1), best.Change)
@@ -92,7 +91,7 @@ func trialOutcome(t *report.Trial) string {
 		return fmt.Sprintf("saves %s of CPU: %s", measuredSaving(*best), best.Change)
 	case len(t.Experiments) == 0:
 		return "no change was measured"
-	case t.Experiments[0].Outcome == report.NoChange && !t.Experiments[0].Clear && t.Experiments[0].Saving.Share > promising:
+	case promising(t.Experiments[0]):
 		return "too few rounds to be sure, so raise --budget; the likeliest saving is from: " + t.Experiments[0].Change
 	case len(t.Experiments) > 1:
 		return fmt.Sprintf("none of %d changes is shown to save CPU", len(t.Experiments))
@@ -102,6 +101,18 @@ func trialOutcome(t *report.Trial) string {
 		return fmt.Sprintf("costs %s more CPU: %s", units.Percent(-e.Saving.Share), e.Change)
 	}
 	return map[report.Outcome]string{report.NoChange: "no change in CPU beyond noise: ", report.Breaks: "breaks the program: ", report.DoesNotBuild: "does not build: "}[e.Outcome] + e.Change
+}
+
+// promising reports whether a saving looks too large to call no change, though its rounds were too few to show it.
+func promising(e report.Experiment) bool {
+	return e.Outcome == report.NoChange && !e.Clear && e.Saving.Share > 0.25
+}
+
+func outcomeWord(e report.Experiment) string {
+	if promising(e) {
+		return "unclear"
+	}
+	return string(e.Outcome)
 }
 
 func trialFacts(t *report.Trial) string {
@@ -120,10 +131,13 @@ func delayChange(t *report.Trial, e report.Experiment) string {
 }
 
 func measuredSaving(e report.Experiment) string {
+	interval := fmt.Sprintf("%.0f%% to %.0f%%", 100*e.Saving.Low, 100*e.Saving.High)
 	if e.Rounds < 2 {
-		return fmt.Sprintf("%.0f%% (one round)", 100*e.Saving.Share)
+		interval = "one round"
+	} else if e.Saving.Low < -1 && e.Saving.High > 0 {
+		interval = "too noisy"
 	}
-	return strings.ReplaceAll(fmt.Sprintf("%.0f%% (%.0f%% to %.0f%%)", 100*e.Saving.Share, 100*e.Saving.Low, 100*e.Saving.High), "-0%", "0%")
+	return strings.ReplaceAll(fmt.Sprintf("%.0f%% (%s)", 100*e.Saving.Share, interval), "-0%", "0%")
 }
 
 func trialTable(t *report.Trial) [][]string {
@@ -143,7 +157,7 @@ func trialTable(t *report.Trial) [][]string {
 		if e.Predicted != nil {
 			predicted = units.Percent(e.Predicted.Share)
 		}
-		rows = append(rows, []string{strconv.Itoa(i + 1), string(e.Outcome), saved, predicted, wall, delay, strconv.Itoa(e.Rounds), e.Change})
+		rows = append(rows, []string{strconv.Itoa(i + 1), outcomeWord(e), saved, predicted, wall, delay, strconv.Itoa(e.Rounds), e.Change})
 	}
 	for i := 0; t.DelayP99Seconds == nil && i < len(rows); i++ {
 		rows[i] = slices.Delete(rows[i], delayColumn, delayColumn+1)

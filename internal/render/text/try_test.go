@@ -33,3 +33,15 @@ func TestALargeSavingInOneRoundIsNotCalledNoChange(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestTheHeadlinePrefersAChangeWithNoCaution(t *testing.T) {
+	saves := func(change string, share float64, cautions ...string) report.Experiment {
+		return report.Experiment{Change: change, Outcome: report.Saves, Rounds: 5, Saving: &report.Saving{Share: share}, Cautions: cautions}
+	}
+	for share, want := range map[float64]string{0.63: "upgrade", 0.4: "detach"} {
+		trial := &report.Trial{Experiments: []report.Experiment{saves("detach", 0.64, "it cannot be cancelled"), saves("upgrade", share)}}
+		if got := trialOutcome(trial); !strings.HasSuffix(got, want) {
+			t.Errorf("got %q, want %s", got, want)
+		}
+	}
+}
