@@ -205,7 +205,10 @@ func (c *cause) rank() time.Duration {
 // matters holds a cause to more evidence if a passing moment on a busy machine would look the same.
 func (d *diagnosis) matters(c *cause) bool {
 	const noticeable, stall = report.NoticeableDelay, report.Stall
+	const fewest = 10 // among few requests, one unlucky wait is the whole p99
 	switch n := len(c.episodes); {
+	case c.longest < stall && c.rule != slowHolder && countOver(c.waits, timeline.LongWait) < fewest:
+		return false
 	case c.key == byOthers:
 		return c.p99 >= 2*noticeable && (n >= 3 || c.length >= max(d.watched/4, time.Second))
 	case c.rule == overload:

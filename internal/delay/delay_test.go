@@ -110,6 +110,18 @@ func TestOneStallInAMinute(t *testing.T) {
 	}
 }
 
+func TestTwoLateTimersAmongFewAreNoAlarm(t *testing.T) {
+	s := server(4 * time.Second)
+	s.At(s.inlet).Sockets = 60
+	for _, at := range []timeline.Span{span(time.Second, 15*ms), span(2*time.Second, 15*ms)} {
+		s.Holdups = append(s.Holdups, timeline.Holdup{Span: at, Count: 1, Site: s.inlet, Errand: timeline.Errand{Root: s.inlet}})
+		s.fill(at, 2, 15*ms, timeline.Turn{Collecting: true})
+	}
+	if latency, findings := s.diagnose(); len(findings) > 0 || latency.P99Seconds < 0.014 {
+		t.Errorf("got %q at a p99 of %v s, want no finding at 15 ms", names(findings), latency.P99Seconds)
+	}
+}
+
 func TestStarvationThatNeverLetsUp(t *testing.T) {
 	s := server(4 * time.Second)
 	s.queue(span(0, 3*time.Second))

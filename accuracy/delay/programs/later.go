@@ -257,7 +257,7 @@ func once() {
 func shutdown() {
 	ctx, stop := context.WithCancel(context.Background())
 	offer(func(int) {
-		for range 100 {
+		for range 40 {
 			_, cancel := context.WithTimeout(ctx, *length*3/4)
 			_ = cancel
 		}

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/exp/trace"
 
+	"github.com/schedtax/schedtax/internal/callstack"
 	"github.com/schedtax/schedtax/internal/capture/recording"
 	"github.com/schedtax/schedtax/internal/delay/timeline"
 	"github.com/schedtax/schedtax/internal/goruntime"
@@ -186,7 +187,7 @@ func (d *delays) woken(e *event, g, waker *goroutine) {
 		s.unplaced = new(timeline.Site)
 		s.Errand = timeline.Errand{Root: s.unplaced}
 	case !g.waited || op == goruntime.NoOp || op == goruntime.OtherWait:
-	case op == goruntime.Network && waker == nil:
+	case op == goruntime.Network && (waker == nil || !interruptsSocket(e.At)):
 		if d.now-d.polledAt > time.Millisecond/2 {
 			d.polledBefore, d.polledAt = d.polledAt, d.now
 		}
@@ -210,9 +211,18 @@ func (d *delays) woken(e *event, g, waker *goroutine) {
 	}
 }
 
+// interruptsSocket tells a Close or a deadline from the runtime's look at the sockets,
+// which a goroutine also makes when it restarts the world or collects.
+func interruptsSocket(waker *Stack) bool {
+	return waker != nil && slices.ContainsFunc(waker.Frames, func(f callstack.Frame) bool { return f.Package() == "internal/poll" })
+}
+
 // lastMonitored returns the earliest that the monitor thread can have last looked at the sockets. It sleeps through a pause.
 func (d *delays) lastMonitored() time.Duration {
 	at := d.now - monitorPeriod
+	if d.pause != nil {
+		return min(at, d.pause.Began)
+	}
 	if n := len(d.Pauses); n > 0 && d.Pauses[n-1].Ended > at {
 		return min(at, d.Pauses[n-1].Began)
 	}

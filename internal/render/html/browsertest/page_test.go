@@ -70,6 +70,20 @@ func TestFlameGraphByKeyboard(t *testing.T) {
 	b.expect(`$(".frame.match")`, "null")
 }
 
+func TestDelayIsDrawnWideAndNarrow(t *testing.T) {
+	b := openReport(t, specimen.Delayed())
+	for _, width := range []int64{1280, 360} {
+		b.do(chromedp.EmulateViewport(width, 740))
+		b.expect(`$("#delay-1").offsetTop < $("#lead-1").offsetTop`, "true")
+		b.expect(`$("#delay-1 .here").textContent`, "(end)")
+		b.expect(`$("#delay-1 .here").scrollWidth <= $("#delay-1 pre").clientWidth`, "true")
+		b.expect(`$(".holdups .culprit").offsetHeight > 5 * $(".holdups .other").offsetHeight`, "true")
+		b.expect(`Math.round(10 * $(".lane .culprit").offsetWidth / $(".lane").offsetWidth) === 8`, "true")
+		b.expect(`$(".lane .culprit").textContent`, specimen.Markup)
+		b.expect(`document.documentElement.scrollWidth <= innerWidth`, "true")
+	}
+}
+
 func TestPagesFitAPhoneInTheDark(t *testing.T) {
 	for name, r := range map[string]*report.Report{"taxed": specimen.Taxed(), "log": specimen.Log(), "huge": specimen.Huge()} {
 		t.Run(name, func(t *testing.T) {

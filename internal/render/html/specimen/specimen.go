@@ -91,6 +91,22 @@ func Log() *report.Report {
 	}
 }
 
+// Delayed returns Taxed with a cause of delay, on a long line, and a lead.
+func Delayed() *report.Report {
+	r := Taxed()
+	f := r.Findings[0]
+	f.Rule, f.Saving, f.Cost, f.Delay = "long-runner", nil, nil, &report.Delay{P99Seconds: 0.02, MaxSeconds: 0.04, Episodes: 2}
+	f.Context = []report.SourceLine{{Line: f.Line, Text: strings.Repeat("merge", 40) + "(end)"}}
+	held := []report.Holding{{Width: 0.2}, {Kind: report.HeldByCulprit, Who: Markup, Width: 0.8}}
+	r.Leads = r.Findings[1:]
+	r.Latency = report.Latency{
+		Findings: []report.Finding{f}, WatchedSeconds: 4, Requests: 4000, P99Seconds: 0.02, MaxSeconds: 0.04,
+		Series: []report.DelayColumn{{}, {Seconds: 0.04, Rule: f.Rule}, {Seconds: 0.005}},
+		Worst:  &report.Episode{Rule: f.Rule, Seconds: 0.06, Margin: 0.1, Lanes: []report.Lane{{Name: "P 0", Holdings: held}, {Name: "P 1", Holdings: held}}},
+	}
+	return r
+}
+
 // Huge returns Taxed with 20,000 more frames, all distinct and with long names.
 func Huge() *report.Report {
 	r := Taxed()
