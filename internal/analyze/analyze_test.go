@@ -173,3 +173,10 @@ func TestACaptureKeepsTheSourceThatItShowed(t *testing.T) {
 		t.Errorf("with the source gone, the line reads %q", got)
 	}
 }
+
+func TestATracedProfileNamesTheFlightRecorder(t *testing.T) {
+	r := mustAnalyze(t, profileOf(t, map[string]int64{".traceStack .chansend1 main.a:10": 200, ".chansend1 main.a:10": 200}))
+	if !strings.Contains(strings.Join(r.Warnings, "\n"), "flight recorder") {
+		t.Errorf("got %q", r.Warnings)
+	}
+}

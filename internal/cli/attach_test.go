@@ -4,8 +4,11 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"reflect"
+	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -123,6 +126,19 @@ func TestAnUnquotedHeaderIsRefused(t *testing.T) {
 	for _, header := range []string{"Authorization: Bearer hunter2", "X-Key:hunter2", "X-Empty: "} {
 		if err := parse("-H", header, ":6060"); err != nil {
 			t.Errorf("%q: got %v", header, err)
+		}
+	}
+}
+
+// This dials nothing, since a process's id may be anyone's port.
+func TestARefusedNumberThatIsAProcessSuggestsPID(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("--pid is for Linux")
+	}
+	self := strconv.Itoa(os.Getpid())
+	for address, want := range map[string]bool{self: true, ":" + self: false, "2147483647": false} {
+		if err := suggestPID(os.ErrClosed, []string{address}); strings.Contains(err.Error(), "attach --pid "+self) != want {
+			t.Errorf("%s: got %v", address, err)
 		}
 	}
 }

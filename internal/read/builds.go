@@ -9,8 +9,10 @@ import (
 
 	"github.com/schedtax/schedtax/internal/callstack"
 	"github.com/schedtax/schedtax/internal/capture"
+	"github.com/schedtax/schedtax/internal/capture/recording"
 	"github.com/schedtax/schedtax/internal/read/exectrace"
 	"github.com/schedtax/schedtax/internal/source"
+	"github.com/schedtax/schedtax/internal/terminal"
 )
 
 // A build is what one file shows of the program that it came from. An empty field is unknown.
@@ -130,7 +132,7 @@ func (r *reader) noteFile(w capture.Window) {
 	if r.builds[w.File] == nil {
 		r.files, r.builds[w.File] = append(r.files, w.File), &build{file: w.File, own: map[string]bool{}, main: map[string]bool{}, mainDirs: map[string]bool{}, homes: map[string]bool{}, seen: map[callstack.Frame]bool{}}
 	}
-	if main := r.profiles.Binary; w.Kind != capture.Trace && main.File != "" {
+	if main := r.profiles.Binary; w.Kind != capture.Trace && w.Kind != capture.Recording && main.File != "" {
 		r.builds[w.File].id, r.builds[w.File].binary = main.BuildID, path.Base(main.File)
 	}
 }
@@ -166,7 +168,7 @@ func (r *reader) checkBuilds() error {
 	for _, program := range programs[:min(len(programs), 10)] {
 		commands += "\n\tschedtax report"
 		for _, b := range program {
-			commands += " " + b.file
+			commands += " " + terminal.Command(b.file)
 		}
 	}
 	return fmt.Errorf("%s. One report on both would describe neither, so report on each, unpacking any archive first:%s", clash, commands)
@@ -176,6 +178,11 @@ func (e *Evidence) eachStack(visit func(file string, stack callstack.Stack)) {
 	for _, p := range e.Profiles {
 		for _, s := range p.Samples {
 			visit(p.File, s.Stack)
+		}
+	}
+	for _, r := range e.Recordings {
+		for id := range r.Sites {
+			visit(r.File, r.Stack(recording.ID(id)))
 		}
 	}
 	for _, h := range e.Heaps {

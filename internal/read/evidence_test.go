@@ -8,7 +8,9 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/schedtax/schedtax/internal/callstack"
 	"github.com/schedtax/schedtax/internal/capture"
+	"github.com/schedtax/schedtax/internal/capture/recording"
 	"github.com/schedtax/schedtax/internal/read/exectrace/tracetest"
 	"github.com/schedtax/schedtax/internal/read/profiles"
 )
@@ -28,6 +30,27 @@ func profileOf(name, buildID, frames string) capture.Window {
 	var data bytes.Buffer
 	_ = p.Write(&data)
 	return capture.Window{Kind: capture.CPUProfile, Name: name, File: name, Data: capture.BytesData(data.Bytes())}
+}
+
+// recordingOf makes what run or attach --pid saves, of one stack.
+func recordingOf(name, frames string) capture.Window {
+	var stack callstack.Stack
+	for frame := range strings.FieldsSeq(frames) {
+		function, file, _ := strings.Cut(frame, "@")
+		stack = append(stack, callstack.Frame{Func: function, File: file, Line: 1})
+	}
+	var b recording.Builder
+	b.Samples = []recording.Sample{{CPU: 1e7, Stack: b.Site(stack, 0)}}
+	var data bytes.Buffer
+	_ = b.Write(&data)
+	return capture.Window{Kind: capture.Recording, Name: name, File: name, Data: capture.BytesData(data.Bytes())}
+}
+
+func TestTheCommandForEachProgramCanBePasted(t *testing.T) {
+	windows := []capture.Window{profileOf("my cpu;1", "1", "main.sell@/shop/main.go"), profileOf("b", "2", "main.send@/mail/main.go")}
+	if _, err := Capture(t.Context(), &capture.Capture{Windows: windows}, nil); !strings.Contains(fmt.Sprint(err), "schedtax report 'my cpu;1'\n") {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestFilesOfDifferentProgramsAreRefused(t *testing.T) {
@@ -53,6 +76,9 @@ func TestFilesOfDifferentProgramsAreRefused(t *testing.T) {
 		"two people's programs, with no main package in sight": {
 			profileOf("a", "", "x.org/shop.Sell@/Users/a/shop/sell.go"), profileOf("b", "", "x.org/mail.Send@/Users/b/mail/send.go"), "different builds",
 		},
+		"two programs' captures":          {recordingOf("a", shop), recordingOf("b", mail), "different builds"},
+		"another program's capture":       {profileOf("a", "1", shop), recordingOf("b", mail), "different builds"},
+		"two captures of one program":     {recordingOf("a", shop), recordingOf("b", "main.refund@/shop/pay.go"), ""},
 		"two packages of one program":     {profileOf("a", "", "x.org/shop.Sell@/app/shop/sell.go"), profileOf("b", "", "x.org/mail.Send@/app/mail/send.go"), ""},
 		"one binary under two loads":      {profileOf("a", "1", shop), profileOf("b", "1", mail), ""},
 		"one program built in two places": {profileOf("a", "1", shop), profileOf("b", "2", strings.ReplaceAll(shop, "/shop", "/ci")), ""},

@@ -62,7 +62,7 @@ func refusal(response *http.Response, path string) *problem {
 	case strings.HasPrefix(body, "Could not enable CPU profiling"):
 		return problemf(passing, "a CPU profiler is already running, and a process can have only one; wait for it to end, or pause the continuous profiler")
 	case strings.HasPrefix(body, "Could not enable tracing"):
-		return problemf(passing, "an execution trace is already running, and a process can have only one; wait for it to end")
+		return problemf(passing, "an execution trace is already running, and a process can have only one; wait for it to end, or stop a flight recorder from golang.org/x/exp/trace")
 	case strings.Contains(body, "exceeds server's WriteTimeout"):
 		return problemf(tooLong, "the server's WriteTimeout is too short for %s; raise it to 2s or more, or serve pprof from an http.Server of its own", path)
 	case strings.Contains(body, "HTTP request to an HTTPS server"), strings.Contains(body, "sent to HTTPS port"):

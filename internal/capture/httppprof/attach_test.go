@@ -201,7 +201,7 @@ func TestOneEndpointFailingIsAWarning(t *testing.T) {
 	}
 	together(t, map[string]testCase{
 		"profiler busy": {except("profile", answer(500, "Could not enable CPU profiling: in use")), "a CPU profiler is already running"},
-		"tracer busy":   {except("trace", answer(500, "Could not enable tracing: enabled")), "an execution trace is already running"},
+		"tracer busy":   {except("trace", answer(500, "Could not enable tracing: enabled")), "stop a flight recorder"},
 		"WriteTimeout":  {except("profile", answer(400, "profile duration exceeds server's WriteTimeout")), "WriteTimeout is too short"},
 		"cut trace":     {except("trace", halfOf), "cut short"},
 		"endless heap": {except("heap", func(w http.ResponseWriter, _ *http.Request) {

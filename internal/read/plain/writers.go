@@ -19,7 +19,7 @@ var prefixPatterns = []struct {
 	// journald and syslog, with the host, since a PID is unique only there
 	{"]: ", regexp.MustCompile(`(?:^|[^\w.@/:-])((?:(?:\d*[A-Za-z][\w.-]*|\d+(?:\.\d+){3}) )?[\w.@/-]+\[\d+\]): `)},
 	// stern: perhaps a namespace, then the pod, the container and perhaps a time
-	{"-", regexp.MustCompile(`^\W*((?:[a-z][a-z\d-]* )?[a-z][a-z\d.]*-[a-z\d.-]+ [a-z][a-z\d-]*) (?:\d[\dTZ:.+ -]* )?(?:SCHED |[PG]\d+: )`)},
+	{"-", regexp.MustCompile(`^\W*((?:[a-z][a-z\d-]* )?[a-z][a-z\d.]*-[a-z\d.-]+ [a-z][a-z\d-]*) (?:\d[\dTZ:.+ -]* )? *(?:SCHED |[PG]\d+: )`)},
 }
 
 // writerField matches the JSON fields that together name a writer.

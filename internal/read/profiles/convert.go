@@ -39,10 +39,15 @@ func StartsText(line []byte) bool {
 	})
 }
 
-func pieces(line []byte) []string {
-	list := plain.Unwrap(line)
-	for i := range list {
-		list[i] = strings.TrimSpace(list[i])
+// pieces also parts the columns of CSV that has no quotes. The runtime puts one space after each comma of its own.
+func pieces(line []byte) (list []string) {
+	for _, text := range plain.Unwrap(bytes.ReplaceAll(line, []byte(",\t"), []byte(",  "))) {
+		start := 0
+		for i := range len(text) + 1 {
+			if i == len(text) || text[i] == ',' && (!strings.HasPrefix(text[i:], ", ") || strings.HasPrefix(text[i:], ",  ")) {
+				list, start = append(list, strings.TrimSpace(text[start:i])), i+1
+			}
+		}
 	}
 	return list
 }

@@ -14,6 +14,9 @@ const creatorLabel = "created by"
 // A header ends in a colon, unless a quote in its labels has ended the piece.
 var dumpHeader = regexp.MustCompile(`goroutine +(\d+) +(?:\w+=\w+ +)*\[(\w+)(?:.*\].*:$|.*\{)`)
 
+// grepPrefix matches what grep -A puts before a line. It ends in a dash, so only a place's indent shows its length.
+var grepPrefix = regexp.MustCompile(`^\S+- +`)
+
 // A dump is the state of reading what a panic, SIGQUIT or ?debug=2 prints.
 type dump struct {
 	ids map[int64]bool
@@ -62,6 +65,10 @@ func (t *textProfile) dumpLine(line string) {
 		t.call, t.prefixWords, t.isCreator = line[start:open], countWords(line[:start]), false
 	} else if file, number, ok := cutPlace(line); ok && t.call != "" {
 		frame := callstack.Frame{Func: t.call, File: skipWords(file, t.prefixWords), Line: number}
+		if prefix := grepPrefix.FindString(frame.File); prefix != "" {
+			parts := strings.SplitN(frame.Func, "-", strings.Count(prefix, "-")+1)
+			frame.Func, frame.File = parts[len(parts)-1], frame.File[len(prefix):]
+		}
 		switch t.call = ""; {
 		case !t.creator.IsZero(): // what follows, such as an ancestor's stack, is not this goroutine's
 		case t.isCreator && t.values != nil:

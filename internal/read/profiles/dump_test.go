@@ -85,11 +85,17 @@ func TestADumpReadsTheSameHoweverItWasSaved(t *testing.T) {
 	forms["docker JSON"] = eachLine(dumpText, func(line string) string { return `{"log":` + quoted(line+"\n") + `,"stream":"stderr"}` })
 	forms["stored twice"] = eachLine(dumpText, func(line string) string { return `{"a":` + quoted(line) + `,"b":` + quoted(line) + "}" })
 	forms["other output"] = eachLine(dumpText, func(line string) string { return line + "\nserved /a in 3ms (cached)" })
+	forms["CSV with a later column"] = eachLine(dumpText, func(line string) string {
+		if strings.ContainsAny(line, `,"`) {
+			line = `"` + strings.ReplaceAll(line, `"`, `""`) + `"`
+		}
+		return "2026-03-01 10:00:00.5," + line + ",ecs/web/1"
+	})
 	forms["rsyslog"] = eachLine(dumpText, func(line string) string {
 		return "Mar  1 10:00:00 host app[7]: " + strings.ReplaceAll(line, "\t", "#011")
 	})
 	forms["after a recovered panic"] = "http: panic serving\ngoroutine 5 [running]:\nmain.h()\n\t/h.go:1 +0x1\npanic: again\n" + dumpText
-	for _, prefix := range []string{"[pod/web-5d8f/app] 2026-03-01T10:00:00.5Z ", "Mar 01 10:00:00 host web[812]: ", "web-1  | ", "> ", "2026-03-01T10:00:00Z stderr F ", "1772359200,"} {
+	for _, prefix := range []string{"[pod/web-5d8f/app] 2026-03-01T10:00:00.5Z ", "Mar 01 10:00:00 host web[812]: ", "web-1  | ", "> ", "2026-03-01T10:00:00Z stderr F ", "1772359200,", "12-", "logs/api-1.log-12-"} {
 		forms[prefix] = eachLine(dumpText, func(line string) string { return prefix + line })
 	}
 	for name, text := range forms {

@@ -86,7 +86,7 @@ func Parse(r io.Reader) (p *profile.Profile, raw []byte, err error) {
 }
 
 // maxFrames bounds the distinct stacks that one Reader holds, at 40 bytes a frame.
-const maxFrames = 10_000_000
+const maxFrames = 4_000_000
 
 // A Reader reads the profiles of one report, within one limit on memory. The zero value is ready.
 type Reader struct {
