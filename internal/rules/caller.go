@@ -41,7 +41,10 @@ func (s *Subject) planFewerCalls(f *Finding, at *attribute.Entry, tax float64) {
 func (s *Subject) callee(e *attribute.Entry) (frame callstack.Frame, ok bool) {
 	var share float64
 	for _, c := range s.Charges {
-		if i := slices.Index(c.Stack, e.User); i > 0 && c.User == e.User && c.At() != e.User {
+		if c.User != e.User || c.At() == e.User {
+			continue
+		}
+		if i := slices.Index(c.Stack, e.User); i > 0 {
 			frame, share = c.Stack[i-1], share+c.Share
 		}
 	}

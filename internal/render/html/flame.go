@@ -29,8 +29,16 @@ type frame struct {
 	Depth   int     `json:"depth"`
 	Seconds float64 `json:"seconds"`
 
-	children map[frameKey]*frame
+	// paths are the stacks that pass through it.
+	paths []flamePath
 }
+
+type flamePath struct {
+	keys    []frameKey
+	seconds float64
+}
+
+func (f *frame) add(p flamePath) { f.paths, f.Seconds = append(f.paths, p), f.Seconds+p.seconds }
 
 // newFlame merges the report's stacks, and lists the frames parents first. Like
 // the bill, it leaves out the cost of capturing.
@@ -39,13 +47,18 @@ func newFlame(r *report.Report) []*frame {
 	lines := namedLines(r)
 	for _, stack := range r.Stacks {
 		if stack.Category != report.Capture && stack.Seconds > 0 {
-			root.add(keysOf(stack, lines), stack.Seconds)
+			root.add(flamePath{keysOf(stack, lines), stack.Seconds})
 		}
 	}
 	if root.Seconds == 0 {
 		return nil
 	}
-	return widest(root.flatten(nil))
+	// A large profile has millions of slivers, which would fill the memory only to be left out.
+	var narrowest float64
+	if len(root.paths) > maxFrames {
+		narrowest = root.Seconds / (2 * maxFrames)
+	}
+	return widest(root.flatten(nil, narrowest))
 }
 
 // A lineID matches a frame to a location, whose file may have been found under another name.
@@ -86,7 +99,7 @@ func keysOf(stack report.Stack, lines map[lineID]string) []frameKey {
 	if stack.Category == report.Scheduler {
 		charged = slices.IndexFunc(stack.Frames, func(f callstack.Frame) bool { return lines[lineID{f.Func, f.Line}] != "" })
 	}
-	var keys []frameKey
+	keys := make([]frameKey, 0, len(stack.Frames)+1)
 	inner := frameKey{Tone: tone, Finding: stack.Finding}
 	for i, f := range stack.Frames {
 		if i == charged {
@@ -105,28 +118,25 @@ func inRuntime(f callstack.Frame) bool {
 	return pkg == "runtime" || strings.HasPrefix(pkg, "internal/") || !strings.Contains(f.Func, ".") // assembly has no package
 }
 
-func (f *frame) add(keys []frameKey, seconds float64) {
-	f.Seconds += seconds
-	for _, key := range slices.Backward(keys) {
-		key.Name = plain(key.Name)
-		if f.children == nil {
-			f.children = map[frameKey]*frame{}
+// flatten appends f and all below it, with the widest sibling first. It leaves out frames that are too narrow.
+func (f *frame) flatten(list []*frame, narrowest float64) []*frame {
+	children := map[frameKey]*frame{}
+	for _, p := range f.paths {
+		if f.Depth < len(p.keys) {
+			key := p.keys[len(p.keys)-1-f.Depth]
+			if key.Name = plain(key.Name); children[key] == nil {
+				children[key] = &frame{frameKey: key, Depth: f.Depth + 1}
+			}
+			children[key].add(p)
 		}
-		if f.children[key] == nil {
-			f.children[key] = &frame{frameKey: key, Depth: f.Depth + 1}
-		}
-		f = f.children[key]
-		f.Seconds += seconds
 	}
-}
-
-// flatten appends f and all below it, with the widest sibling first.
-func (f *frame) flatten(list []*frame) []*frame {
-	list = append(list, f)
-	for _, child := range slices.SortedFunc(maps.Values(f.children), func(x, y *frame) int {
+	list, f.paths = append(list, f), nil
+	for _, child := range slices.SortedFunc(maps.Values(children), func(x, y *frame) int {
 		return cmp.Or(cmp.Compare(y.Seconds, x.Seconds), cmp.Compare(x.Name, y.Name), cmp.Compare(x.Tone, y.Tone), cmp.Compare(x.Finding, y.Finding))
 	}) {
-		list = child.flatten(list)
+		if child.Seconds >= narrowest {
+			list = child.flatten(list, narrowest)
+		}
 	}
 	return list
 }

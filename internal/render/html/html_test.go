@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/schedtax/schedtax/internal/callstack"
 	"github.com/schedtax/schedtax/internal/render/html/specimen"
 	"github.com/schedtax/schedtax/internal/report"
 )
@@ -90,10 +91,25 @@ func TestHugeProfileMakesASmallPageWithNoOrphans(t *testing.T) {
 	}
 	var path []*frame
 	for _, f := range newFlame(r) {
-		if f.Depth > len(path) || f.Depth > 0 && path[f.Depth-1].children[f.frameKey] != f {
+		if f.Depth > len(path) {
 			t.Fatalf("%s has lost its parent", f.Name)
 		}
-		path = append(path[:f.Depth], f)
+		if path = append(path[:f.Depth], &frame{Seconds: f.Seconds}); f.Depth > 0 {
+			if path[f.Depth-1].Seconds -= f.Seconds; path[f.Depth-1].Seconds < -1e-6 {
+				t.Fatalf("%s does not fit in its parent", f.Name)
+			}
+		}
+	}
+}
+
+func TestSliversAreNotDrawnOnlyToBeLeftOut(t *testing.T) {
+	r := &report.Report{}
+	for i := range 3 * maxFrames {
+		frames := append(slices.Repeat(callstack.Stack{{Func: fmt.Sprint("main.f", i)}}, 20), callstack.Frame{Func: "main.main"})
+		r.Stacks = append(r.Stacks, report.Stack{Frames: frames, Seconds: 1, Category: report.Work})
+	}
+	if frames := newFlame(r); len(frames) != 2 || frames[1].Seconds != 3*maxFrames {
+		t.Errorf("got %d frames, want only the root and main.main", len(frames))
 	}
 }
 
