@@ -247,18 +247,28 @@ func TestRefusals(t *testing.T) {
 func BenchmarkCost(b *testing.B) {
 	for _, load := range []string{"work", "chat", "spawn", "pipe"} {
 		b.Run(load, func(b *testing.B) {
-			const turn = 300 * time.Millisecond
+			const turn = 250 * time.Millisecond
 			p := start(b, "", load, nil)
-			price := func(during func()) float64 {
-				runtime.GC()
+			price := func() float64 {
 				items, cpu := p.progress()
-				during()
+				time.Sleep(turn)
 				itemsAfter, cpuAfter := p.progress()
 				return (cpuAfter - cpu) / (itemsAfter - items)
 			}
 			var ratios []float64
 			for b.Loop() {
-				ratios = append(ratios, price(func() { p.watch(perf.Limit{Most: turn}, nil) })/price(func() { time.Sleep(turn) }))
+				// A turn leaves out the reading of the binary and the making of the recording, which a capture does only once.
+				watching, stop := context.WithCancel(b.Context())
+				watched := make(chan float64, 1)
+				if _, err := perf.Watch(watching, p.Process.Pid, nil, perf.Limit{}, func(string) {
+					runtime.GC()
+					time.AfterFunc(turn/4, func() { watched <- price(); stop() })
+				}); err != nil {
+					b.Fatal(err)
+				}
+				stop()
+				runtime.GC()
+				ratios = append(ratios, <-watched/price())
 			}
 			slices.Sort(ratios)
 			for quarter, unit := range map[int]string{1: "q1", 2: "watched/alone", 3: "q3"} {

@@ -147,7 +147,13 @@ func TestProfilesThatWouldFillTheMemoryAreRefused(t *testing.T) {
 		SampleType: []*profile.ValueType{{Type: "cpu"}}, Function: []*profile.Function{function}, Location: []*profile.Location{location},
 		Sample: []*profile.Sample{{Value: []int64{1}, Location: slices.Repeat([]*profile.Location{location}, 5000)}},
 	}).Write(&deep)
-	if _, err := new(Reader).ReadCPU(&deep); !strings.Contains(fmt.Sprint(err), "million stack frames") {
-		t.Errorf("got %v", err)
+	var many bytes.Buffer
+	_ = (&profile.Profile{
+		SampleType: []*profile.ValueType{{Type: "cpu"}}, Sample: slices.Repeat([]*profile.Sample{{Value: []int64{1}}}, maxFrames/leastFrames+1),
+	}).Write(&many)
+	for _, data := range []*bytes.Buffer{&deep, &many} {
+		if _, err := new(Reader).ReadCPU(data); !strings.Contains(fmt.Sprint(err), "million stack frames") {
+			t.Errorf("got %v", err)
+		}
 	}
 }

@@ -85,8 +85,9 @@ func Parse(r io.Reader) (p *profile.Profile, raw []byte, err error) {
 	return p, raw, p.CheckValid()
 }
 
-// maxFrames bounds the distinct stacks that one Reader holds, at 40 bytes a frame.
-const maxFrames = 4_000_000
+// maxFrames bounds one profile, and maxHeld the distinct stacks that one Reader holds, at 40 bytes a
+// frame. The rules go through every stack for each line, so a stack counts for at least leastFrames.
+const maxFrames, maxHeld, leastFrames = 4_000_000, 8_000_000, 25
 
 // A Reader reads the profiles of one report, within one limit on memory. The zero value is ready.
 type Reader struct {
@@ -105,14 +106,18 @@ func (r *Reader) parse(in io.Reader) (*profile.Profile, error) {
 	if len(p.Location) > 0 && !slices.ContainsFunc(p.Function, func(f *profile.Function) bool { return f.Name != "" }) {
 		return nil, errors.New("the profile has addresses but no symbols; add them with 'go tool pprof -proto BINARY PROFILE > named.pprof'")
 	}
-	frames := r.frames
+	frames := 0
 	for _, s := range p.Sample {
+		depth := 0
 		for _, location := range s.Location {
-			frames += len(location.Line)
+			depth += len(location.Line)
 		}
+		frames += max(depth, leastFrames)
 	}
 	if frames > maxFrames {
-		return nil, fmt.Errorf("it brings the profiles to over %d million stack frames, which is the limit for one report; give fewer or shorter ones", maxFrames/1_000_000)
+		return nil, fmt.Errorf("it has over %d million stack frames or %d stacks, which is the limit for a profile; take a shorter one", maxFrames/1_000_000, maxFrames/leastFrames)
+	} else if r.frames+frames > maxHeld {
+		return nil, fmt.Errorf("it brings the profiles to over %d million stack frames, which is the limit for one report; give fewer or shorter ones", maxHeld/1_000_000)
 	}
 	for _, f := range p.Function {
 		f.Name = callstack.Canonical(f.Name)
@@ -143,7 +148,7 @@ func (r *Reader) stackOf(s *profile.Sample) callstack.Stack {
 		r.stacks = map[uint64]callstack.Stack{}
 	}
 	if _, known := r.stacks[hash.Sum64()]; !known {
-		r.stacks[hash.Sum64()], r.frames = slices.Clip(slices.Clone(stack)), r.frames+len(stack)
+		r.stacks[hash.Sum64()], r.frames = slices.Clip(slices.Clone(stack)), r.frames+max(len(stack), leastFrames)
 	}
 	return r.stacks[hash.Sum64()]
 }
