@@ -125,6 +125,8 @@ func TestUnusableFilesAreExplained(t *testing.T) {
 		"File: a\n-----------+-------------------------------------------------------\n": "go tool pprof printed",
 		"runtime.mcall 2\nmain.main;main.work;runtime.chansend 17\n":                     "folded stacks",
 		"main.main;main.(*T).work 17\r\nmain.main 2\r\n":                                 "folded stacks",
+		"Total: 1s\nROUTINE ======================== main.f in /f.go\n":                  "go tool pprof printed",
+		"PeriodType: cpu nanoseconds\nPeriod: 10000000\n":                                "go tool pprof printed",
 		"\x7fELF" + logText:               "it is a program",
 		"\x28\xb5\x2f\xfd":                "other than gzip",
 		"\xff\xfe\x1f\x00\x39\x20":        "PowerShell",

@@ -28,7 +28,7 @@ var otherText = []mistake{
 		"it is an HTML page; download /debug/pprof/profile or /debug/pprof/trace instead, or use: schedtax attach URL"},
 	{regexp.MustCompile(`^(Could not enable |profile duration exceeds|404 page not found|Unknown profile)`),
 		"it is a server's error message, saved in place of a profile; for advice on that error use: schedtax attach URL"},
-	{regexp.MustCompile(`(?m)^\s*(Showing nodes accounting for |flat +flat% +sum%|-{5,}\+-{20,})`),
+	{regexp.MustCompile(`(?m)^\s*(Showing nodes accounting for |flat +flat% +sum%|-{5,}\+-{20,}|ROUTINE ={5,} |PeriodType: )`),
 		"it is text that go tool pprof printed, as with -top or -traces, which lacks whole stacks with their lines; bring the profile that pprof was given, such as cpu.pprof"},
 	{regexp.MustCompile(`^\s*([^\s;]+(;[^;\n]+)+ \d+\s*\n|([^\s;]+ \d+\s*\n)+[^\s;]+(;[^;\n]+)+ \d+\s|[^\s;]+(;[^\s;]+){3,}( \d+)?\s*$)`),
 		"it holds folded stacks, as flame graph tools use, which name no files or lines; bring the CPU profile that they were made from, such as cpu.pprof"},

@@ -11,8 +11,9 @@ import "time"
 
 const usePprof = "serve net/http/pprof in it, and use 'schedtax attach HOST:PORT'"
 
-// samplePeriod is the time between samples. It is no round number, so that it keeps no step with a ticker.
-const samplePeriod = 3307 * time.Microsecond
+// These are the times between samples. Neither is a round number, so that it keeps no step with a ticker.
+// A CPU's clock is the slower, since it never rests: at a thread's rate it cost 2% in a virtual machine.
+const threadPeriod, cpuPeriod = 3307 * time.Microsecond, 7307 * time.Microsecond
 
 // A Limit says how long to watch. Past Least, watching ends once there is enough evidence. Zero is no limit.
 type Limit struct{ Least, Most time.Duration }

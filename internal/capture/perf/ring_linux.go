@@ -61,7 +61,7 @@ func (r *ring) add(attr unix.PerfEventAttr, cpu, pages int) error {
 // openClock samples a CPU, or prepares to sample a thread. The other is -1.
 func openClock(thread, cpu, pages int) (*ring, error) {
 	r := &ring{thread: thread}
-	err := r.add(unix.PerfEventAttr{Type: unix.PERF_TYPE_SOFTWARE, Config: unix.PERF_COUNT_SW_CPU_CLOCK, Sample: uint64(samplePeriod)}, cpu, pages)
+	err := r.add(unix.PerfEventAttr{Type: unix.PERF_TYPE_SOFTWARE, Config: unix.PERF_COUNT_SW_CPU_CLOCK, Sample: uint64(cpuPeriod)}, cpu, pages)
 	if err != nil {
 		r.close()
 	}

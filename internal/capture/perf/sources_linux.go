@@ -68,7 +68,7 @@ func (w *watcher) sample(duty float64) {
 		time.Sleep(tick)
 	} else {
 		// All samples have one price, so a short burst must not give many more than a whole tick would.
-		set(max(samplePeriod*burst/tick, shortestPeriod))
+		set(max(threadPeriod*burst/tick, shortestPeriod))
 		if time.Sleep(max(burst, shortestBurst)); burst < tick {
 			set(0)
 			time.Sleep(tick - burst)

@@ -21,11 +21,11 @@ const (
 	// tick is how often the rings are emptied and new threads are looked for.
 	tick = 40 * time.Millisecond
 	// budget is the share of the target's CPU that the breakpoints may add. The threads' clocks may add half as much.
-	budget = 0.012
+	budget = 0.01
 	// Windows grow rarer as their events pass manyEvents, so that a long capture stays small.
 	manyEvents = 50_000
 	// Watching goes on past its least time until it has this many samples.
-	enoughSamples = 600
+	enoughSamples = 400
 )
 
 // A watcher follows one process.

@@ -21,6 +21,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/schedtax/schedtax/internal/analyze"
 	"github.com/schedtax/schedtax/internal/capture"
 	"github.com/schedtax/schedtax/internal/capture/perf"
@@ -162,6 +164,27 @@ func TestNewThreadsAreFollowed(t *testing.T) {
 	r := start(t, "", "threads", nil).diagnose()
 	if r.Verdict != report.Healthy || r.Tax.WorkShare < 0.8 || r.Profile.Samples < 100 {
 		t.Errorf("%s, tax %+v, profile %+v", r.Verdict, r.Tax, r.Profile)
+	}
+}
+
+// A debugger does the same when it takes one of a thread's four debug registers.
+func TestWithoutBreakpointsSamplesStillNameTheLine(t *testing.T) {
+	p := start(t, "", "chat", nil)
+	threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", p.Process.Pid))
+	for _, thread := range threads {
+		const execute = 4
+		id, _ := strconv.Atoi(thread.Name())
+		attr := unix.PerfEventAttr{Type: unix.PERF_TYPE_BREAKPOINT, Size: unix.PERF_ATTR_SIZE_VER1, Bp_type: execute, Ext1: 0x1000, Ext2: 8, Bits: unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv | unix.PerfBitInherit}
+		if event, err := unix.PerfEventOpen(&attr, id, -1, -1, unix.PERF_FLAG_FD_CLOEXEC); err == nil {
+			defer unix.Close(event)
+		}
+	}
+	r, err := analyze.Analyze(t.Context(), p.watch(perf.Limit{Least: time.Second, Most: time.Minute}, nil), analyze.Options{SourceDirs: []string{"testdata/target"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !strings.Contains(fmt.Sprint(r.Warnings), "hardware breakpoints could not be set") || r.Verdict == report.Healthy || len(r.Tax.Lines) == 0 || !strings.HasSuffix(r.Tax.Lines[0].Source, "// handoff") {
+		t.Errorf("%s, tax %+v, %q", r.Verdict, r.Tax, r.Warnings)
 	}
 }
 

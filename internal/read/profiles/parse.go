@@ -87,7 +87,7 @@ func Parse(r io.Reader) (p *profile.Profile, raw []byte, err error) {
 
 // maxFrames bounds one profile, and maxHeld the distinct stacks that one Reader holds, at 40 bytes a
 // frame. The rules go through every stack for each line, so a stack counts for at least leastFrames.
-const maxFrames, maxHeld, leastFrames = 4_000_000, 8_000_000, 25
+const maxFrames, maxHeld, leastFrames = 4_000_000, 8_000_000, 40
 
 // A Reader reads the profiles of one report, within one limit on memory. The zero value is ready.
 type Reader struct {
