@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -102,5 +103,16 @@ func TestVetAsVettool(t *testing.T) {
 		if err == nil || !strings.Contains(string(out), tt.present) || strings.Contains(string(out), tt.absent) {
 			t.Errorf("go vet %s: error %v, output:\n%s", tt.args, err, out)
 		}
+	}
+	if runtime.GOOS == "windows" {
+		return
+	}
+	// This go command stands in for a release from the future.
+	t.Setenv("PATH", filepath.Dir(tool))
+	if err := os.WriteFile(filepath.Join(filepath.Dir(tool), "go"), []byte("#!/bin/sh\necho go1.999.0\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if out, err := exec.Command(tool, "-V=full").CombinedOutput(); err == nil || !strings.Contains(string(out), "rebuild schedtax") {
+		t.Errorf("under a newer Go: error %v, output:\n%s", err, out)
 	}
 }

@@ -1,6 +1,10 @@
 package vet
 
 import (
+	"context"
+	"fmt"
+	"os"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -24,6 +28,13 @@ func IsToolCall(args []string) bool {
 
 // RunTool answers the call from go vet in os.Args, and exits.
 func RunTool(args []string) {
+	// Every package of a newer standard library would fail, and with no message.
+	if args[0] == "-V=full" {
+		if newerGo := newerToolchain(context.Background(), ""); newerGo != "" {
+			fmt.Fprintf(os.Stderr, "schedtax was built with %s, and cannot serve the go vet of %s; rebuild schedtax with that, or run 'schedtax vet'\n", runtime.Version(), newerGo)
+			os.Exit(1)
+		}
+	}
 	// The protocol has no analyzer that is off by default, so this one is
 	// offered only when go vet lists the flags or passes its name.
 	timerChurn := slices.ContainsFunc(args, func(arg string) bool {
