@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/schedtax/schedtax/internal/capture/recording"
+	"github.com/schedtax/schedtax/internal/read"
 	"github.com/schedtax/schedtax/internal/read/evidencetest"
 	"github.com/schedtax/schedtax/internal/read/exectrace"
 	"github.com/schedtax/schedtax/internal/report"
@@ -143,5 +145,17 @@ func TestEverySampleIsChargedOnce(t *testing.T) {
 		if negative := b.Charges.Where(func(c *Charge) bool { return c.Share < 0 }).Share(); negative != 0 {
 			t.Fatalf("seed %d: a charge is negative", seed)
 		}
+	}
+}
+
+// Rules pass over small charges, so a hot line must not be split by when or on which goroutine it ran.
+func TestSamplesOfOneStackAreOneCharge(t *testing.T) {
+	rec := &recording.Recording{Length: time.Second, Frames: evidencetest.Stack("main.spin:10"), Sites: []recording.Site{{}, {Frames: []int32{0}}}}
+	for i := range 100 {
+		rec.Samples = append(rec.Samples, recording.Sample{At: time.Duration(i), CPU: time.Millisecond, Stack: 1, Goroutine: uint64(i), Ticks: uint16(i), Position: uint32(i)})
+	}
+	b := New(&read.Evidence{Recordings: []read.Recording{{Recording: rec}}}, source.NewOwners(nil))
+	if len(b.Charges) != 1 || b.Samples != 100 {
+		t.Errorf("got %d charges for %d samples", len(b.Charges), b.Samples)
 	}
 }

@@ -211,7 +211,9 @@ func (r *recorded) addSamples() {
 	var order []recording.Sample
 	for _, s := range r.Recording.Samples {
 		class, cpu := r.class(s.Stack), max(s.CPU, 0)
-		if s.At, s.CPU, s.Proc = 0, 0, 0; class.Pool == goruntime.NoPool && !goruntime.StopsThread(r.Stack(s.Stack)) {
+		// Only these fields tell one charge from another.
+		s = recording.Sample{Stack: s.Stack, Born: s.Born, For: s.For, Blame: s.Blame, Reason: s.Reason, Object: s.Object, Channel: s.Channel}
+		if class.Pool == goruntime.NoPool && !goruntime.StopsThread(r.Stack(s.Stack)) {
 			s.Blame, s.Reason = 0, 0
 		}
 		if class.Op == goruntime.NoOp || !goruntime.OnObject(r.Stack(s.Stack)) {
