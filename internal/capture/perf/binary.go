@@ -84,7 +84,7 @@ func load(f *elf.File) (m image, err error) {
 		}
 	}
 	// A position-independent file may leave its pointers for the loader to fill in.
-	start, _ := f.DynValue(elf.DT_RELA)
+	start, _ := f.DynValue(elf.DT_RELA) //nolint:misspell // it is the name that ELF gives
 	size, _ := f.DynValue(elf.DT_RELASZ)
 	for i := uint64(0); len(start) > 0 && len(size) > 0 && i < size[0] && m.at(start[0]+i) != nil; i += 24 {
 		r := m.at(start[0] + i)

@@ -48,7 +48,8 @@ func (p process) threads() (ids []int) {
 // entry returns the address at which a program began, from what the kernel told it at its start.
 func entry(auxv []byte) uint64 {
 	const atEntry = 9
-	for ; len(auxv) > 0 && word(auxv, 0) != atEntry; auxv = tail(auxv, 16) {
+	for len(auxv) > 0 && word(auxv, 0) != atEntry {
+		auxv = tail(auxv, 16)
 	}
 	return word(auxv, 1)
 }

@@ -136,7 +136,7 @@ func (o *observed) addWindow(w window) {
 		seen.Count, seen.Began = count, max(seen.Began, w.from)
 	}
 	for _, g := range goroutines {
-		if wake := g.woken; wake != nil && (wake.End == recording.Woken && wake.by.Op.IsChannel() || wake.End == recording.Timer && wake.by.Stack.Has("time.sendTime")) {
+		if wake := g.woken; wake != nil && (wake.End == recording.Woken && wake.by.Op.IsChannel() || wake.End == recording.Timer && wake.by.Has("time.sendTime")) {
 			o.unseenWakes[wake.End] += count
 		}
 	}
@@ -173,7 +173,7 @@ func (o *observed) step(r *runner, e event, goroutines map[uint64]*history) {
 	case resumed:
 		o.resume(r, e, g)
 	case left:
-		if g.parked = e.at; e.stack.Stack.Has("runtime.goexit1") {
+		if g.parked = e.at; e.stack.Has("runtime.goexit1") {
 			if len(g.runs) > 0 && g.runs[0].End == recording.Created {
 				o.lives = append(o.lives, g.runs)
 			}
@@ -189,7 +189,7 @@ func (o *observed) step(r *runner, e event, goroutines map[uint64]*history) {
 func (r *runner) wake(e event) *wait {
 	w := &wait{Wait: recording.Wait{Readied: e.at, Position: 1}, by: e.stack}
 	switch {
-	case e.stack.Stack.Has("runtime.newproc", "runtime.newproc.func1"):
+	case e.stack.Has("runtime.newproc", "runtime.newproc.func1"):
 		w.End = recording.Created
 	case e.stack.Pool == goruntime.Timers:
 		w.End = recording.Timer
