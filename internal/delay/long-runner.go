@@ -21,7 +21,7 @@ var longRunner = &Rule{
 		d.relate(f, born, "starts them")
 		f.measured("long computations had %s of the Ps' time in those episodes, on up to %d goroutines; the runtime lets each run for 10 to 20 ms at a time",
 			c.share(), countGoroutines(c.worst().held))
-		f.Remedy = "leave a P to the requests: let at most GOMAXPROCS-1 goroutines do this at once, which makes the work itself take longer"
+		f.Remedy = "leave a P to the requests: unless they wait for each other, let at most GOMAXPROCS-1 goroutines do this at once, which makes the work itself take longer"
 		if c.worst().in.Procs == 1 {
 			f.Remedy = "give the process a second P, or call runtime.Gosched about every millisecond of this work"
 		}

@@ -15,7 +15,7 @@ var slowHolder = &Rule{
 	describe: func(d *diagnosis, c *cause) *Finding {
 		site, _ := largestGroup(c.held, bySite)
 		release, _ := d.releaseLine(c)
-		what, remedy := "a lock", "do the slow work before taking the lock, and hold it only to swap the result in"
+		what, remedy := "a lock", "do the slow work before taking the lock, on a copy if need be, and hold it only to swap the result in; if others write too, check then that nothing has changed"
 		line := d.takenAt(release)
 		if d.pools[c.worst().waits[0].Site] {
 			what, remedy = "a pool's last slot", "give the slot back before the slow work, give that work a pool of its own, or make the pool larger"
