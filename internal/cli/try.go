@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -92,7 +93,7 @@ func (o *tryOptions) run(cmd *cobra.Command, args []string) (err error) {
 	}
 	_, release := catchSignals()
 	defer release()
-	ctx, stop := signal.NotifyContext(cmd.Context(), stopSignals...)
+	ctx, stop := signal.NotifyContext(cmd.Context(), append(stopSignals, syscall.SIGQUIT)...)
 	defer stop()
 	log := cmd.ErrOrStderr()
 	status := terminal.NewStatus(log)

@@ -36,7 +36,8 @@ type Variant struct {
 	Runs    []Sample
 	// A Retired variant is run no more. If Measure retires it, that run is not kept.
 	Retired bool
-	took    time.Duration
+	// took is the length of its last run, and raced that of all its rounds.
+	took, raced time.Duration
 }
 
 // A Race runs variants in rounds. It may be run again with others, against the same original.
@@ -51,7 +52,7 @@ type Race struct {
 // budget, or ctx ends. An unfinished round is left out.
 func (r *Race) Run(ctx context.Context, variants []*Variant, budget time.Duration, settled func() bool) error {
 	began := time.Now()
-	for round := 1; round <= MaxRounds; round++ {
+	for range MaxRounds {
 		running := slices.DeleteFunc(slices.Clone(variants), func(v *Variant) bool { return v.Retired })
 		needed := time.Since(began)
 		for _, v := range running {
@@ -65,7 +66,8 @@ func (r *Race) Run(ctx context.Context, variants []*Variant, budget time.Duratio
 		} else if err != nil {
 			return err
 		}
-		if (round >= steadyRounds || time.Since(began) >= steadyTime) && settled() {
+		young := func(v *Variant) bool { return !v.Retired && len(v.Runs) < steadyRounds && v.raced < steadyTime }
+		if !slices.ContainsFunc(running, young) && settled() {
 			break
 		}
 	}
@@ -77,7 +79,7 @@ func (r *Race) round(ctx context.Context, order []*Variant) error {
 	if r.Rounds%2 == 0 {
 		slices.Reverse(order)
 	}
-	samples := map[*Variant]Sample{}
+	samples, start := map[*Variant]Sample{}, time.Now()
 	for _, v := range order {
 		if v.Retired {
 			continue
@@ -95,7 +97,7 @@ func (r *Race) round(ctx context.Context, order []*Variant) error {
 		}
 	}
 	for v, sample := range samples {
-		v.Runs = append(v.Runs, sample)
+		v.Runs, v.raced = append(v.Runs, sample), v.raced+time.Since(start)
 	}
 	r.Rounds++
 	return nil

@@ -199,7 +199,10 @@ func (t *trial) combine(ctx context.Context) *change {
 
 // likely reports whether a change that is still unclear would save by a looser standard.
 func (t *trial) likely(c *change) bool {
-	const loose = 0.7
+	loose := 0.7
+	if c.Predicted == nil {
+		loose = 0.95 // no finding speaks for it
+	}
 	return c.Outcome == report.NoChange && c.Rounds > 1 && !c.variant.Retired && c.Saving.Share >= report.FindingThreshold &&
 		c.WallRatio.Mean < 1+slower && t.ratio(c, experiment.CPU, loose).High < 1
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/schedtax/schedtax/internal/experiment"
@@ -113,7 +115,7 @@ func (t *trial) ratio(c *change, read experiment.Reading, confidence float64) re
 // difference returns what a change's runs do that the original's never did, or nil.
 func (t *trial) difference(c *change) error {
 	if _, same := compareOutputs(t.original.outputs, c.outputs); !same {
-		return errors.New("its output differs from the original's")
+		return errors.New("its output differs from the original's" + example(t.original.outputs, c.outputs))
 	}
 	// A server may race with the signal that stops it, so one odd ending proves nothing.
 	odd := slices.DeleteFunc(slices.Clone(c.variant.Runs), func(run experiment.Sample) bool {
@@ -162,11 +164,18 @@ func (t *trial) result(interrupted bool) *report.Trial {
 		r.Experiments = append(r.Experiments, t.describe(c))
 	}
 	ended := map[bool]string{true: "the interrupt came", false: "the budget ended"}[interrupted]
+	var unclear []string
+	for i, c := range t.ranked() {
+		if c.Outcome == report.NoChange && !c.Clear && !c.variant.Retired {
+			unclear = append(unclear, strconv.Itoa(i+1))
+		}
+	}
+	if len(unclear) > 0 {
+		t.warn("%s too soon to tell whether these rows save or cost: %s", ended, strings.Join(unclear, ", "))
+	}
 	for _, c := range t.changes {
 		if c.Outcome == "" {
 			t.warn("%s before this was measured: %s", ended, c.Change)
-		} else if c.Outcome == report.NoChange && !c.Clear && !c.variant.Retired {
-			t.warn("%s before this was clear, so it may yet save or cost: %s", ended, c.Change)
 		}
 	}
 	r.Warnings = append([]string{}, t.warnings...)

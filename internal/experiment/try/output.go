@@ -2,11 +2,13 @@ package try
 
 import (
 	"bufio"
+	"fmt"
 	"hash/maphash"
 	"maps"
 	"os"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/schedtax/schedtax/internal/experiment"
 )
@@ -41,7 +43,7 @@ func readOutput(logs experiment.Logs) output {
 			return o
 		}
 		if n < maxLines {
-			line = times.ReplaceAll(line, []byte("TIME"))
+			line = times.ReplaceAll(line, []byte("<time>"))
 			o.lines[string(line)] = true
 		}
 		hash := maphash.Bytes(seed, line)
@@ -75,4 +77,29 @@ func compareOutputs(original, changed []output) (checked string, same bool) {
 		})
 	}
 	return "", true
+}
+
+// example names a line that only one side prints, as the end of a sentence, or is empty.
+func example(original, changed []output) string {
+	printed := func(runs []output, line string) (count int) {
+		for _, o := range runs {
+			if o.lines[line] {
+				count++
+			}
+		}
+		return count
+	}
+	for _, line := range slices.Sorted(maps.Keys(original[0].lines)) {
+		if printed(original, line) == len(original) && printed(changed, line) < len(changed) {
+			return fmt.Sprintf(": it lacks the line %.80q", strings.TrimSpace(line))
+		}
+	}
+	for _, o := range changed {
+		for _, line := range slices.Sorted(maps.Keys(o.lines)) {
+			if printed(original, line) == 0 {
+				return fmt.Sprintf(": it adds the line %.80q", strings.TrimSpace(line))
+			}
+		}
+	}
+	return ""
 }

@@ -13,10 +13,13 @@ import (
 	"github.com/schedtax/schedtax/internal/report"
 )
 
+const dataRace = "WARNING: DATA RACE"
+
 var (
-	testFailure = regexp.MustCompile(`(?m)^\s*(--- FAIL: \S+|FAIL\t\S+( \[\w+ failed\])?|WARNING: DATA RACE|panic: test timed out)`)
-	testTime    = regexp.MustCompile(`(?m)^(?:ok  |FAIL)\t\S+\t([\d.]+s)`)
-	noRace      = regexp.MustCompile(`-race (requires|is not supported)|C compiler .* not found`)
+	testFailure = regexp.MustCompile(`(?m)^\s*(--- FAIL: \S+|FAIL\t\S+( \[\w+ failed\])?|` + dataRace + `|panic: test timed out)`)
+	// slowTests matches a package that took 2 s or more.
+	slowTests = regexp.MustCompile(`(?m)^ok  \t\S+\t([2-9]|\d\d+)\.\d+s`)
+	noRace    = regexp.MustCompile(`-race (requires|is not supported)|C compiler .* not found`)
 )
 
 // test runs the tests of the changed packages, and of the one that was named.
@@ -42,10 +45,13 @@ func (t *trial) test(ctx context.Context, c *change) {
 		return
 	}
 	t.Status("testing: " + c.Change)
-	failures, out := t.runTests(ctx, c.files, dirs)
+	failures, out := t.findFailures(ctx, c.files, dirs)
 	var known []string
-	if len(failures) > 0 {
-		known, _ = t.runTests(ctx, t.original.files, dirs)
+	if key := strings.Join(dirs, "\n"); len(failures) > 0 {
+		if _, ran := t.knownFailures[key]; !ran {
+			t.knownFailures[key], _ = t.findFailures(ctx, t.original.files, dirs)
+		}
+		known = t.knownFailures[key]
 	}
 	fresh := slices.DeleteFunc(failures, func(failure string) bool { return slices.Contains(known, failure) })
 	switch c.tested = ctx.Err() == nil; {
@@ -61,20 +67,28 @@ func (t *trial) test(ctx context.Context, c *change) {
 	}
 }
 
-func (t *trial) runTests(ctx context.Context, changed files, dirs []string) (failures []string, output string) {
+// findFailures repeats quick tests, since a race need not show in one run. Only
+// a race counts then, because some tests cannot be run twice in one process.
+func (t *trial) findFailures(ctx context.Context, changed files, dirs []string) (failures []string, output string) {
+	const repeats = 5
+	if failures, output = t.runTests(ctx, changed, dirs, 1); len(failures) > 0 || t.noRace || slowTests.MatchString(output) {
+		return failures, output
+	}
+	if failures, output = t.runTests(ctx, changed, dirs, repeats); slices.Contains(failures, dataRace) {
+		return failures, output
+	}
+	return nil, ""
+}
+
+func (t *trial) runTests(ctx context.Context, changed files, dirs []string, count int) (failures []string, output string) {
 	limit := max(t.budget/4, 15*time.Second)
-	out, err := t.goCommand(ctx, changed, "test", append([]string{"-count=1", "-vet=off", "-timeout=" + limit.String(), fmt.Sprint("-race=", !t.noRace)}, dirs...)...)
+	out, err := t.goCommand(ctx, changed, "test", append([]string{fmt.Sprint("-count=", count), "-vet=off", "-timeout=" + limit.String(), fmt.Sprint("-race=", !t.noRace)}, dirs...)...)
 	if err != nil && !t.noRace && noRace.MatchString(err.Error()) {
 		t.noRace = true
-		return t.runTests(ctx, changed, dirs)
-	}
-	// The budget is for running, and most of this time went to building.
-	for _, match := range testTime.FindAllSubmatch(out, -1) {
-		took, _ := time.ParseDuration(string(match[1]))
-		t.left -= took
+		return t.runTests(ctx, changed, dirs, count)
 	}
 	if err == nil {
-		return nil, ""
+		return nil, string(out)
 	}
 	output = strings.TrimSpace(string(out) + err.Error())
 	for _, match := range testFailure.FindAllStringSubmatch(output, -1) {

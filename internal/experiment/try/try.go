@@ -35,7 +35,7 @@ type Plan struct {
 	// Patch, Env and Against are the user's own change. With none, changes are derived.
 	Patch, Against string
 	Env            []string
-	// Budget bounds the time spent running, but not building. Zero chooses one.
+	// Budget bounds the time spent running, but not building or testing. Zero chooses one.
 	Budget time.Duration
 	// Status is told of each step between rounds, and Progress of each run.
 	Status   func(step string)
@@ -58,6 +58,8 @@ type trial struct {
 	limit, budget, left time.Duration
 	noRace              bool
 	warnings            []string
+	// knownFailures holds the original's failing tests, by the folders that were tested.
+	knownFailures map[string][]string
 }
 
 // Run tries the changes until their outcomes are clear, the budget is spent or ctx ends.
@@ -67,7 +69,7 @@ func Run(ctx context.Context, plan Plan) (*report.Trial, error) {
 		return nil, fmt.Errorf("%w; set TMPDIR to a folder that you may write to", err)
 	}
 	defer os.RemoveAll(temp)
-	t := &trial{Plan: plan, logs: experiment.Logs(temp), race: experiment.Race{Progress: plan.Progress}, original: new(change)}
+	t := &trial{Plan: plan, logs: experiment.Logs(temp), race: experiment.Race{Progress: plan.Progress}, original: new(change), knownFailures: map[string][]string{}}
 	t.original.Change, t.Program.KeepStdout = "the original", true
 	if t.workspace, err = openWorkspace(ctx, plan.Target, temp); err == nil {
 		err = t.prepare(ctx)
@@ -149,7 +151,7 @@ func (t *trial) runFirst(ctx context.Context) (err error) {
 	t.original.outputs = []output{readOutput(t.logs)}
 	t.budget = cmp.Or(t.Budget, min(max(budgetRuns*took, leastBudget), mostBudget))
 	t.limit, t.left = timeLimit(took), t.budget-took
-	t.Status(fmt.Sprintf("one run takes %s; the rest will take at most %s, and the time to build", units.Duration(took), t.left.Round(time.Second)))
+	t.Status(fmt.Sprintf("one run takes %s; the rest will take at most %s, and the time to build and test", units.Duration(took), t.left.Round(time.Second)))
 	if t.Test {
 		return t.pinIterations()
 	}
@@ -179,10 +181,15 @@ func (t *trial) compete(ctx context.Context) error {
 	share := func(part float64, runs int) time.Duration {
 		return min(t.left, max(time.Duration(part*float64(t.left)), time.Duration(runs)*t.first.Wall*11/10))
 	}
-	if err := t.rounds(ctx, t.changes, share(0.45, fewestRounds*(1+len(t.changes)))); err != nil || ctx.Err() != nil {
-		return err
+	// Winners may show late, so the chance to combine them comes again as long as rounds fit.
+	var all *change
+	for done := -1; all == nil && done < t.race.Rounds && t.race.Rounds < experiment.MaxRounds; all = t.combine(ctx) {
+		done = t.race.Rounds
+		if err := t.rounds(ctx, t.changes, share(0.45, (fewestRounds-done)*(1+len(t.changes)))); err != nil || ctx.Err() != nil {
+			return err
+		}
 	}
-	if all := t.combine(ctx); all != nil {
+	if all != nil {
 		// As many others as there is time for share the original's runs with it.
 		room := int(t.left/(minRounds*max(t.first.Wall, time.Millisecond))) - 2
 		others := slices.DeleteFunc(t.unsettled(), func(c *change) bool { return c == all })

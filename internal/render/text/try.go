@@ -22,7 +22,7 @@ func WriteTrial(w io.Writer, t *report.Trial, style Style) error {
 	p.sentence(bold, "schedtax: ", bold, trialOutcome(t))
 	p.sentence("", "  ", faint, trialFacts(t))
 	if len(t.Experiments) > 0 {
-		p.table(trialTable(t))
+		p.wideTable(trialTable(t))
 	}
 	for i, e := range t.Experiments {
 		details := experimentDetails(t, e)

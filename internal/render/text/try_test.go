@@ -45,3 +45,19 @@ func TestTheHeadlinePrefersAChangeWithNoCaution(t *testing.T) {
 		}
 	}
 }
+
+func TestTheTableFitsANarrowTerminal(t *testing.T) {
+	trial := &report.Trial{Experiments: []report.Experiment{{
+		Change: "replace the channel by direct calls, through an iterator", Outcome: report.Saves, Rounds: 5,
+		Saving: &report.Saving{Share: 0.8, Low: 0.7, High: 0.9}, WallRatio: &report.Estimate{Mean: 1},
+	}}}
+	var out strings.Builder
+	if err := WriteTrial(&out, trial, Style{Width: 80}); err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(out.String()) {
+		if len(line) > 80 {
+			t.Errorf("too wide: %s", line)
+		}
+	}
+}
