@@ -83,6 +83,9 @@ func (f *flow) visit(c inspector.Cursor) {
 		} else if decl := f.declared(n); decl.Valid() {
 			f.addResult(decl)
 		}
+	case *ast.IndexExpr:
+		f.lost = true
+		f.addElements(f.variable(n.X))
 	default:
 		f.lost = true
 	}
@@ -172,6 +175,18 @@ func (f *flow) addVariable(v *types.Var) {
 	for _, call := range f.callers(function(declared)) {
 		if i >= 0 && i < len(call.Node().(*ast.CallExpr).Args) {
 			f.visit(call.ChildAt(edge.CallExpr_Args, i))
+		}
+	}
+}
+
+// addElements finds where the channels in a slice or a map are made.
+func (f *flow) addElements(v *types.Var) {
+	if v == nil {
+		return
+	}
+	for _, mention := range f.mentions(v) {
+		if mention.ParentEdgeKind() == edge.IndexExpr_X {
+			f.visit(mention.Parent())
 		}
 	}
 }

@@ -29,9 +29,15 @@ var bufferChannel = rewrite{
 			if !e.editable(call) || f.carriesReplies() {
 				continue
 			}
-			if len(call.Args) == 1 {
+			item := e.info.TypeOf(call).Underlying().(*types.Chan).Elem().Underlying().String()
+			switch size := e.info.Types[call.Args[len(call.Args)-1]]; {
+			case item == "struct{}", item == "bool" && len(call.Args) > 1:
+				// It is a signal or a semaphore, whose capacity has a meaning.
+			case len(call.Args) == 1:
 				e.insert(call.Args[0].End(), ", %d", e.batchSize())
-			} else if size := e.info.Types[call.Args[1]].Value; size != nil && constant.Compare(size, token.LEQ, constant.MakeInt64(int64(e.batchSize()/4))) {
+			case size.Value == nil && e.since("go1.21"):
+				e.replace(call.Args[1], "max(%s, %d)", e.text(call.Args[1]), e.batchSize())
+			case size.Value != nil && constant.Compare(size.Value, token.LEQ, constant.MakeInt64(int64(e.batchSize()/4))):
 				e.replace(call.Args[1], "%d", e.batchSize())
 			}
 		}
