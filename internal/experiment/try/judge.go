@@ -23,6 +23,8 @@ const (
 	// A change is clear after this many rounds, once its interval is this narrow.
 	minRounds = 4
 	narrow    = 0.12
+	// marginal is how near to zero an interval may end and still be chance.
+	marginal = 0.05
 	// slower is how much more wall time makes a saving a trade.
 	slower = 0.05
 )
@@ -92,7 +94,12 @@ func (t *trial) judge(retire bool) {
 			c.Saving.Low, c.Saving.High = min(c.Saving.Share, -1), 1 // one round shows no spread
 		}
 		c.Slower = c.Outcome == report.Saves && (wall.Differs(slower) && wall.Mean > 1 || wall.Mean > 1+3*slower)
-		c.Clear = c.Rounds >= minRounds && (cpu.High-cpu.Low <= narrow || cpu.Low > 1+narrow)
+		// A lucky streak can lift an interval just clear of zero, so such a result must last for longer.
+		wanted := narrow
+		if c.Outcome != report.NoChange && cpu.High > 1-marginal && cpu.Low < 1+marginal {
+			wanted /= 2
+		}
+		c.Clear = c.Rounds >= minRounds && (cpu.High-cpu.Low <= wanted || cpu.Low > 1+narrow)
 		// The budget goes to the derived changes that may still win.
 		outdone := slices.ContainsFunc(t.changes, func(other *change) bool {
 			if other == c || other.Outcome != report.Saves || other.Traded() {

@@ -46,7 +46,7 @@ func TestNoiseIsRarelyASavingAndASavingIsMeasured(t *testing.T) {
 				misses++
 			}
 		}
-		if falseAlarms > trials/12 || misses > trials/12 {
+		if falseAlarms > trials/20 || misses > trials/12 {
 			t.Errorf("%d false alarms and %d misses in %d trials", falseAlarms, misses, trials)
 		}
 	})
