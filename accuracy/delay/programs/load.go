@@ -85,7 +85,8 @@ const connections = 200
 func httpClient(url string) func(int) {
 	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: connections, MaxConnsPerHost: connections}, Timeout: time.Minute}
 	return func(i int) {
-		reply := work.Must(client.Get(url + "/" + strconv.Itoa(i)))
+		reply, err := client.Get(url + "/" + strconv.Itoa(i))
+		work.Check(err)
 		defer reply.Body.Close()
 		work.Must(io.Copy(io.Discard, reply.Body))
 	}

@@ -9,6 +9,7 @@ import (
 	"log"
 	"maps"
 	"os"
+	"runtime"
 	"runtime/trace"
 	"slices"
 	"time"
@@ -37,7 +38,7 @@ func main() {
 // compute uses the CPU for about d.
 //
 //go:noinline
-func compute(d time.Duration) uint64 { return work.Mix(1, int(d/2)) }
+func compute(d time.Duration) { runtime.KeepAlive(work.Mix(1, int(d/2))) }
 
 func quickReply(int) { compute(50 * time.Microsecond) }
 

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/pprof"
+	"sync/atomic"
 	"time"
 
 	"github.com/schedtax/schedtax/accuracy/internal/work"
@@ -53,8 +54,6 @@ func memstats() {
 	offer(quickReply)
 }
 
-var garbage []*node
-
 // trim forces collections of a large heap, which its requests must help with.
 func trim() {
 	live := tree(23)
@@ -68,8 +67,9 @@ func trim() {
 // importer makes garbage fast beside a large heap.
 func importer() {
 	live := tree(22)
+	var garbage atomic.Value
 	every(5*time.Millisecond, func() {
-		garbage = make([]*node, 1<<17) // CULPRIT importer
+		garbage.Store(make([]*node, 1<<17)) // CULPRIT importer
 	})
 	offer(func(int) { tree(8) })
 	runtime.KeepAlive(live)
