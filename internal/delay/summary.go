@@ -18,7 +18,7 @@ func (d *diagnosis) summary(all *cause, findings []*Finding) report.Latency {
 		Findings: []report.Finding{}, Accepted: []report.Finding{}, WatchedSeconds: d.watched.Seconds(),
 		Batch: d.batch, Requests: int64(d.requests), P99Seconds: all.p99.Seconds(), MaxSeconds: all.longest.Seconds(),
 	}
-	if wall := d.Evidence.Program.Wall * time.Duration(max(len(d.Evidence.Replicas()), 1)); wall > 0 {
+	if wall := d.Evidence.Lifetime(); wall > 0 {
 		l.WatchedShare = min(ratio(d.watched, wall), 1)
 	}
 	if d.requests == 0 || d.watched <= 0 {

@@ -21,6 +21,19 @@ func (e *Evidence) Replicas() []string {
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
 }
 
+// Lifetime returns the time for which all replicas ran, added up.
+// Runs and packages follow one another, so Wall covers them all; only the replicas of one attach share theirs.
+func (e *Evidence) Lifetime() time.Duration {
+	if e.Program.Origin != capture.FromAttach {
+		return e.Program.Wall
+	}
+	captures := map[string]bool{}
+	for _, p := range e.Profiles {
+		captures[p.File] = true
+	}
+	return e.Program.Wall * time.Duration(max(len(e.Replicas())/max(len(captures), 1), 1))
+}
+
 // Of returns one replica's part of the evidence.
 func (e *Evidence) Of(replica string) *Evidence {
 	program := e.Program

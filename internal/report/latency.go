@@ -99,7 +99,7 @@ func (l *Latency) Summary() string {
 	case l.WatchedSeconds == 0:
 		return "nothing can be said of delay without an execution trace"
 	case l.Requests == 0:
-		return "no socket or frequent timer woke quick goroutines " + watched + ", so there were no requests to hold up"
+		return watched + ", sockets and timers woke too few quick goroutines to judge the delay of requests"
 	}
 	said := fmt.Sprintf("%s, sockets and timers woke requests about %s times; their p99 delay was %s", watched, units.Number(float64(l.Requests)), seconds(l.P99Seconds))
 	if l.MaxSeconds > l.P99Seconds {
@@ -136,7 +136,7 @@ func (l *Latency) Gate(limit time.Duration) (passed bool, why string) {
 	case l.unexplained() && l.P99Seconds > limit.Seconds():
 		return false, fmt.Sprintf("cannot pass: the p99 delay is %s, though no one cause stands out; capture for longer, or on a quieter machine", seconds(l.P99Seconds))
 	case l.Requests == 0:
-		return true, "no requests were seen; if this is a server, capture it under load"
+		return true, "too few requests were seen; if this is a server, capture it under load"
 	case len(l.Findings) > 0:
 		return true, "the longest hold-up by a finding is " + seconds(longest)
 	}

@@ -19,7 +19,7 @@ func TestDelayGate(t *testing.T) {
 		{Latency{WatchedSeconds: 4, Requests: 900, Accepted: held, P99Seconds: 0.03}, 20 * time.Millisecond, true, "no delay finding"},
 		{Latency{WatchedSeconds: 4, Requests: 900, P99Seconds: 0.3}, 20 * time.Millisecond, false, "no one cause stands out"},
 		{Latency{WatchedSeconds: 4, Requests: 900, P99Seconds: 0.3, Batch: true}, 20 * time.Millisecond, true, "no delay finding"},
-		{Latency{WatchedSeconds: 4}, 0, true, "no requests were seen"},
+		{Latency{WatchedSeconds: 4}, 0, true, "too few requests were seen"},
 		{Latency{WatchedSeconds: 0.2, WatchedShare: 0.02}, time.Second, false, "only 200 ms was traced"},
 		{Latency{}, time.Second, false, "no execution trace"},
 	} {

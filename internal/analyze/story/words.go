@@ -186,14 +186,7 @@ func (t *teller) addNotes() {
 
 // sampled returns the share of the run that was traced, if it is known to be only a part.
 func (t *teller) sampled() (share float64, ok bool) {
-	replicas := map[string]bool{}
-	for _, trace := range t.traces {
-		replicas[trace.Replica] = true
-	}
-	run := t.bill.Evidence.Program.Wall.Seconds()
-	if len(t.bill.Evidence.Program.Packages) == 0 { // packages run in turn, so Wall covers them all
-		run *= float64(len(replicas))
-	}
+	run := t.bill.Evidence.Lifetime().Seconds()
 	if t.Seconds >= wholeRun*run {
 		return 0, false
 	}
