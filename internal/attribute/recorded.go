@@ -224,7 +224,7 @@ func (r *recorded) addSamples() {
 		}
 		charges[s].Share += cpu.Seconds()
 		if !class.Capture && !r.class(s.Blame).Capture {
-			r.CPU, r.Bill.Samples = r.CPU+cpu, r.Bill.Samples+1
+			r.CPU, r.Samples = r.CPU+cpu, r.Samples+1
 		}
 	}
 	for _, s := range order {

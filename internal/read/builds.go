@@ -19,14 +19,16 @@ import (
 type build struct {
 	file string
 	// id and binary come from a profile's first mapping, and the rest from frames.
-	id, binary, os, goroot string
+	id, binary, os string
 	// mcall is where the scheduler is entered, which moves with the Go release and the architecture.
 	mcall string
 	// own holds the user's functions, and main those of the main package or the tests.
 	own, main map[string]bool
 	// mainDirs holds the main package's folders, and homes the top folders of the user's files.
 	mainDirs, homes map[string]bool
-	seen            map[callstack.Frame]bool
+	// goroots holds the runtime's folders. One binary can have two, as the build cache serves a Go release wherever it is.
+	goroots map[string]bool
+	seen    map[callstack.Frame]bool
 }
 
 var (
@@ -74,7 +76,7 @@ func (b *build) add(stack callstack.Stack, owners *source.Owners) {
 			name = fmt.Sprint(name, f.Line)
 		}
 		if f.Package() == "runtime" && path.Base(dir) == "runtime" {
-			b.goroot = dir
+			b.goroots[dir] = true
 		}
 		if isMain := isTest || f.Package() == "main" && strings.HasSuffix(f.File, ".go"); isMain || owners.Of(f).User {
 			if b.own[name] = true; home.MatchString(f.File) {
@@ -99,7 +101,7 @@ func (b *build) differsFrom(other *build) string {
 	} else if differ(b.os, other.os) {
 		return fmt.Sprintf("one ran on %s and the other on %s", b.os, other.os)
 	}
-	rebuilt := differ(b.id, other.id) || differ(b.binary, other.binary) || differ(b.goroot, other.goroot) || differ(b.mcall, other.mcall) ||
+	rebuilt := differ(b.id, other.id) || differ(b.binary, other.binary) || apart(b.goroots, other.goroots) || differ(b.mcall, other.mcall) ||
 		apart(b.mainDirs, other.mainDirs) || apart(b.homes, other.homes)
 	mine, theirs := b.main, other.main
 	if len(mine) == 0 || len(theirs) == 0 {
@@ -130,7 +132,10 @@ func (r *reader) noteFile(w capture.Window) {
 		return
 	}
 	if r.builds[w.File] == nil {
-		r.files, r.builds[w.File] = append(r.files, w.File), &build{file: w.File, own: map[string]bool{}, main: map[string]bool{}, mainDirs: map[string]bool{}, homes: map[string]bool{}, seen: map[callstack.Frame]bool{}}
+		r.files, r.builds[w.File] = append(r.files, w.File), &build{
+			file: w.File, own: map[string]bool{}, main: map[string]bool{}, mainDirs: map[string]bool{},
+			homes: map[string]bool{}, goroots: map[string]bool{}, seen: map[callstack.Frame]bool{},
+		}
 	}
 	if main := r.profiles.Binary; w.Kind != capture.Trace && w.Kind != capture.Recording && main.File != "" {
 		r.builds[w.File].id, r.builds[w.File].binary = main.BuildID, path.Base(main.File)

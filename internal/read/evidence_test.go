@@ -82,7 +82,11 @@ func TestFilesOfDifferentProgramsAreRefused(t *testing.T) {
 		"two packages of one program":     {profileOf("a", "", "x.org/shop.Sell@/app/shop/sell.go"), profileOf("b", "", "x.org/mail.Send@/app/mail/send.go"), ""},
 		"one binary under two loads":      {profileOf("a", "1", shop), profileOf("b", "1", mail), ""},
 		"one program built in two places": {profileOf("a", "1", shop), profileOf("b", "2", strings.ReplaceAll(shop, "/shop", "/ci")), ""},
-		"an idle replica":                 {profileOf("a", "", shop), profileOf("b", "", "runtime.mcall@/go/src/runtime/asm.s"), ""},
+		"one binary whose runtime was compiled in two folders": {
+			profileOf("a", "", "runtime.ready@/one/runtime/proc.go runtime.memmove@/two/runtime/memmove.s "+shop),
+			profileOf("b", "", "runtime.ready@/one/runtime/proc.go main.refund@/shop/pay.go"), "",
+		},
+		"an idle replica": {profileOf("a", "", shop), profileOf("b", "", "runtime.mcall@/go/src/runtime/asm.s"), ""},
 	} {
 		_, err := Capture(t.Context(), &capture.Capture{Windows: []capture.Window{c.a, c.b}}, nil)
 		if text := fmt.Sprint(err); (err == nil) != (c.want == "") || err != nil && (!strings.Contains(text, c.want) || !strings.HasSuffix(text, "report a\n\tschedtax report b")) {

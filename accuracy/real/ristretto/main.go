@@ -13,7 +13,7 @@ func main() {
 	work.Main("wait once for 200 writes", func(fixed bool) uint64 {
 		cache := work.Must(ristretto.NewCache(&ristretto.Config[uint64, uint64]{NumCounters: 10 * keys, MaxCost: 1 << 30, BufferItems: 64}))
 		defer cache.Close()
-		return work.Load(handlers, 700_000, func(handler int, i uint64) uint64 {
+		return work.Load(handlers, 700_000, func(_ int, i uint64) uint64 {
 			price := work.Mix(i, 150)
 			cache.Set(i%keys, price, 1) // CULPRIT
 			if !fixed || i/handlers%200 == 0 {

@@ -37,9 +37,9 @@ func (f Fraction) Times(k float64) Fraction {
 }
 
 const (
-	// ThreadSwitch is what the kernel takes to put a thread to sleep and wake it. CrowdedSwitch
-	// adds refilling the caches that other threads have emptied.
-	ThreadSwitch  = 4 * time.Microsecond
+	// ThreadSwitch is what the kernel takes to put a thread to sleep and wake it.
+	ThreadSwitch = 4 * time.Microsecond
+	// CrowdedSwitch adds refilling the caches that other threads have emptied.
 	CrowdedSwitch = 20 * time.Microsecond
 	// GuardedLines is the cache lines that move between cores with a contended lock's own.
 	GuardedLines = 3
@@ -165,7 +165,8 @@ func (p *Plan) Estimate(others Taken) Estimate {
 			}
 		}
 		f := part.fraction
-		mid, below, above = mid+share*f.Mid, below+math.Pow(share*(f.Mid-f.Low), 2), above+math.Pow(share*(f.High-f.Mid), 2)
+		down, up := share*(f.Mid-f.Low), share*(f.High-f.Mid)
+		mid, below, above = mid+share*f.Mid, below+down*down, above+up*up
 	}
 	mid = min(max(mid, 0), ceiling)
 	above += math.Pow(p.bill.Charges.Where(func(c *attribute.Charge) bool { return c.Evidence == report.Unattributed }).Share(), 2)
