@@ -6,8 +6,10 @@ set -euo pipefail
 
 toolchains=("$@")
 ((${#toolchains[@]})) || toolchains=(go1.22.12 go1.23.12 go1.24.9 go1.25.3 go1.27.3)
+status=0
 for toolchain in "${toolchains[@]}"; do
 	echo "$toolchain"
 	go test ./cmd/schedtax -count=1 -toolchain "$toolchain" \
-		-run 'TestScript/^(ending_(exit|deadlock)|guest_(profile|flight|goroutines)|test_flags|verdicts)$'
+		-run 'TestScript/^(ending_(exit|deadlock)|guest_(profile|flight|goroutines)|test_flags|verdicts)$' || status=1
 done
+exit $status

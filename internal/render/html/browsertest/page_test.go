@@ -30,7 +30,7 @@ func TestLiveRunLeadsFromFindingToFrame(t *testing.T) {
 	b.expect(`seen($("#finding-1 .here"))`, "// <img src=x></script>")
 	b.click(`[data-finding="1"]`)
 	b.expect(`seen($(".frame.line:focus"))`, "// <img src=x></script>")
-	b.expect(`$(".frame.estimated:not(.dim)").title`, "estimated")
+	b.expect(`$(".frame.measured:not(.dim)").title`, "measured")
 }
 
 func TestFindingReachesItsSourceAndItsFrameAndBack(t *testing.T) {
