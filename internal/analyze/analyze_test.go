@@ -110,6 +110,15 @@ func TestThinEvidenceIsNeverHealthy(t *testing.T) {
 	}
 }
 
+func TestMoreWorkIsNotAskedOfAProgramWhoseWorkMissedTheSamples(t *testing.T) {
+	for seconds, want := range map[float64]string{0.1: "give the program", 1.2: "run it again"} {
+		a := analysis{Report: &report.Report{CPUSeconds: &seconds, Profile: &report.Profile{Samples: 31}}}
+		if got := a.howToRunBetter(); !strings.HasPrefix(got, want) {
+			t.Errorf("after %v s of CPU, got %q", seconds, got)
+		}
+	}
+}
+
 func TestTheBillAddsUp(t *testing.T) {
 	r := mustAnalyze(t, profileOf(t, map[string]int64{contended: 300, computing: 400, parked: 200, ".gcBgMarkWorker": 100, ".schedtaxAgent": 50}))
 	var lines, stacks float64

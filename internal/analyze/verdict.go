@@ -20,6 +20,8 @@ const (
 	notableTax = 0.25
 	// A program that got less of the CPU it wanted ran on a crowded machine.
 	starved = 0.75
+	// So much CPU should give enough samples, even at the slowest tick.
+	ampleCPUSeconds = 1
 )
 
 func (a *analysis) addVerdict() {
@@ -90,7 +92,7 @@ func (a *analysis) addNext() {
 	name := a.programWords()
 	switch origin := a.evidence.Program.Origin; {
 	case origin == capture.FromRun && thin:
-		step("give the program a second or more of CPU work: a larger input, or load on a server", "schedtax run --duration 30s "+name)
+		step(a.howToRunBetter(), "schedtax run --duration 30s "+name)
 	case origin == capture.FromTest && thin:
 		step("run a benchmark, or repeat the tests", "schedtax test "+name+" -- -run '^$' -bench . -benchtime 3s")
 	case a.evidence.Program.PID != 0 && thin:
@@ -116,6 +118,14 @@ func (a *analysis) addNext() {
 		}
 		step("or capture both at once from the running service", "schedtax attach localhost:6060")
 	}
+}
+
+// howToRunBetter asks for more work only of a program that did too little.
+func (a *analysis) howToRunBetter() string {
+	if a.CPUSeconds != nil && *a.CPUSeconds >= ampleCPUSeconds && a.Profile != nil && a.Profile.Samples < samplesForHealthy {
+		return "run it again, or for longer: samples fall on the kernel's tick, and periodic work can keep missing it"
+	}
+	return "give the program a second or more of CPU work: a larger input, or load on a server"
 }
 
 // programWords quotes the program's name, which may be several files or patterns.

@@ -53,7 +53,7 @@ of requests.`,
 	flags.StringVar(&o.Patch, "patch", "", "try the patch in `FILE`")
 	flags.StringArrayVar(&o.Env, "env", nil, "try the program with `KEY=VALUE` in its environment")
 	flags.StringVar(&o.Against, "against", "", "try the work tree against the git revision `REV`")
-	flags.DurationVar(&o.Budget, "budget", 0, "stop running after this long (default: 30 runs of the program, from 90s to 15m)")
+	flags.DurationVar(&o.Budget, "budget", 0, "stop running after this long, not counting builds and tests (default: 30 runs of the program, from 90s to 15m)")
 	flags.StringVar(&o.outDir, "out", "", "write each winner's patch and commands to `DIR`")
 	cmd.MarkFlagsMutuallyExclusive("patch", "against")
 	cmd.MarkFlagsMutuallyExclusive("test", "load")
