@@ -15,14 +15,14 @@ func newCalibrate() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "calibrate",
 		Short: "Measure what scheduler operations cost on this machine",
-		Long: `Measure this machine's prices: a goroutine switch and start, a channel hand-off,
+		Long: `Measure what these cost here: a goroutine switch and start, a channel hand-off,
 a select, a timer, a contended lock, a system call, a thread switch, and the
 memory of a goroutine and of a thread. It ends with the least work per hand-off
 and per goroutine that keeps the scheduler tax under 5%.
 
 It takes about 10 s. Run it on a quiet machine.`,
 		Example: `  schedtax calibrate
-  GOMAXPROCS=4 schedtax calibrate --json prices.json`,
+  GOMAXPROCS=4 schedtax calibrate --json costs.json`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(cmd *cobra.Command, _ []string) error { return runCalibrate(cmd, jsonPath) },
