@@ -27,7 +27,7 @@ It takes about 10 s. Run it on a quiet machine.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(cmd *cobra.Command, _ []string) error { return runCalibrate(cmd, jsonPath) },
 	}
-	cmd.Flags().StringVar(&jsonPath, "json", "", "write the prices as JSON to `FILE` (- for stdout)")
+	cmd.Flags().StringVar(&jsonPath, "json", "", "write the costs as JSON to `FILE` (- for stdout)")
 	return cmd
 }
 
