@@ -18,7 +18,8 @@ var (
 // as the -stress flag says. It stops at the first failure and names its seed.
 func Run(t *testing.T, count uint64, trial func(t *testing.T, rng *rand.Rand)) {
 	t.Helper()
-	seed, deadline := *firstSeed, time.Now().Add(*stress)
+	seed := *firstSeed
+	deadline := time.Now().Add(*stress)
 	defer func() {
 		if t.Failed() {
 			t.Logf("repeat with -seed %d", seed)
@@ -27,7 +28,8 @@ func Run(t *testing.T, count uint64, trial func(t *testing.T, rng *rand.Rand)) {
 		}
 	}()
 	for ; seed < *firstSeed+count || time.Now().Before(deadline); seed++ {
-		if trial(t, rand.New(rand.NewPCG(seed, 0))); t.Failed() {
+		trial(t, rand.New(rand.NewPCG(seed, 0)))
+		if t.Failed() {
 			return
 		}
 	}
