@@ -5,11 +5,13 @@ import (
 	"go/token"
 	"go/types"
 	"iter"
-	"strings"
 
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/ast/inspector"
 	"golang.org/x/tools/go/cfg"
+
+	"github.com/schedtax/schedtax/internal/prove"
+	"github.com/schedtax/schedtax/internal/syntax"
 )
 
 // A loopSelect is a select with at least one communication, inside a loop.
@@ -25,12 +27,13 @@ func loopSelects(pass *analysis.Pass) iter.Seq[*loopSelect] {
 	return func(yield func(*loopSelect) bool) {
 		for c := range root(pass).Preorder((*ast.SelectStmt)(nil)) {
 			s := &loopSelect{stmt: c.Node().(*ast.SelectStmt)}
-			s.comms, s.fallback = cases(s.stmt)
-			loops := enclosingLoops(c)
+			s.comms, s.fallback = syntax.Cases(s.stmt)
+			loops := syntax.Loops(c)
 			if len(loops) == 0 || len(s.comms) == 0 {
 				continue
 			}
-			s.loop, s.flow = loops[0], flowAround(pass, c)
+			s.loop = loops[0]
+			s.flow = flowAround(pass, c)
 			if s.flow != nil && !yield(s) {
 				return
 			}
@@ -41,7 +44,7 @@ func loopSelects(pass *analysis.Pass) iter.Seq[*loopSelect] {
 // isEntry matches the node of the graph at which the select begins.
 func (s *loopSelect) isEntry(n ast.Node) bool { return n == s.comms[0].Comm }
 
-func (s *loopSelect) outsideLoop(n ast.Node) bool { return !within(s.loop.Node(), n.Pos()) }
+func (s *loopSelect) outsideLoop(n ast.Node) bool { return !syntax.Within(s.loop.Node(), n.Pos()) }
 
 func runBusyLoop(pass *analysis.Pass) (any, error) {
 	channels := &channelIndex{pass: pass}
@@ -59,7 +62,7 @@ func runBusyLoop(pass *analysis.Pass) (any, error) {
 			if s.spinsOnceClosed(clause, channels) {
 				report(pass, "busy-loop", analysis.Diagnostic{
 					Pos: s.stmt.Pos(),
-					Message: "this select may spin once " + types.ExprString(receivedFrom(clause.Comm)) +
+					Message: "this select may spin once " + types.ExprString(syntax.ReceivedFrom(clause.Comm)) +
 						" is closed: its case is then always ready, and never leaves the loop",
 					Related: []analysis.RelatedInformation{{Pos: clause.Pos(), Message: closedAdvice(clause)}},
 				})
@@ -80,7 +83,7 @@ func (s *loopSelect) spinsOnDefault() bool {
 	result := s.run(s.startOf(cfg.KindSelectAfterCase, s.comms[len(s.comms)-1]), search{
 		goal: s.isEntry,
 		cutNode: func(n ast.Node) bool {
-			if isReturn(n) || s.outsideLoop(n) {
+			if syntax.Is[*ast.ReturnStmt](n) || s.outsideLoop(n) {
 				return true
 			}
 			working = working || s.works(n)
@@ -97,10 +100,10 @@ func (s *loopSelect) spinsOnDefault() bool {
 // feedsItself reports whether the loop both sends on a channel and receives from
 // it, as one that drops the oldest item does. One or the other is always ready.
 func (s *loopSelect) feedsItself() bool {
-	return contains(s.loop.Node(), func(n ast.Node) bool {
+	return syntax.Contains(s.loop.Node(), func(n ast.Node) bool {
 		send, ok := n.(*ast.SendStmt)
-		return ok && contains(s.loop.Node(), func(n ast.Node) bool {
-			channel := receivedFrom(n)
+		return ok && syntax.Contains(s.loop.Node(), func(n ast.Node) bool {
+			channel := syntax.ReceivedFrom(n)
 			return channel != nil && types.ExprString(channel) == types.ExprString(send.Chan)
 		})
 	})
@@ -110,15 +113,16 @@ func (s *loopSelect) feedsItself() bool {
 func (s *loopSelect) works(n ast.Node) bool {
 	attempt := false // n is a communication that is tried, and may not take place
 	if sel := s.selects[n]; sel != nil {
-		_, fallback := cases(sel)
-		if attempt = fallback != nil; !attempt {
+		_, fallback := syntax.Cases(sel)
+		attempt = fallback != nil
+		if !attempt {
 			return true
 		}
 	}
-	return contains(n, func(n ast.Node) bool {
+	return syntax.Contains(n, func(n ast.Node) bool {
 		switch n := n.(type) {
 		case *ast.CallExpr:
-			return !s.onlyLooks(n)
+			return !prove.OnlyLooks(s.info, n) && !syntax.Calls(s.info, n, "time.After")
 		case *ast.UnaryExpr:
 			return n.Op == token.ARROW && !attempt
 		case *ast.AssignStmt, *ast.SendStmt, *ast.IncDecStmt:
@@ -126,13 +130,4 @@ func (s *loopSelect) works(n ast.Node) bool {
 		}
 		return false
 	})
-}
-
-// onlyLooks matches the calls with which a spinning loop passes its time.
-func (s *loopSelect) onlyLooks(call *ast.CallExpr) bool {
-	name := calleeName(s.info, call)
-	return s.info.Types[call.Fun].IsType() ||
-		strings.Contains(name, "sync/atomic.") && strings.Contains(name, ".Load") ||
-		calls(s.info, call, "runtime.Gosched", "(context.Context).Done", "(context.Context).Err",
-			"time.Now", "time.Since", "time.Until", "time.After", "(time.Time).Before", "(time.Time).After")
 }

@@ -11,25 +11,28 @@ import (
 	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
 	"golang.org/x/tools/go/cfg"
+
+	"github.com/schedtax/schedtax/internal/syntax"
 )
 
 // spinsOnceClosed reports whether the source expects clause's channel to be
 // closed, and every path from the clause then leads straight back to the select.
 func (s *loopSelect) spinsOnceClosed(clause *ast.CommClause, channels *channelIndex) bool {
-	channel := receivedFrom(clause.Comm)
+	channel := syntax.ReceivedFrom(clause.Comm)
 	if channel == nil {
 		return false
 	}
-	source, start := channel, s.startOf(cfg.KindSelectCaseBody, clause)
+	source := channel
+	start := s.startOf(cfg.KindSelectCaseBody, clause)
 	if ok := okResult(clause.Comm); ok != nil {
 		start.known = start.known.with(ok, false)
 	}
-	if ctx := contextOf(s.info, channel, "Done"); ctx != nil {
+	if ctx := syntax.ContextOf(s.info, channel, "Done"); ctx != nil {
 		source = ctx
-	} else if start.known == nil && !channels.closedDuring(variable(s.info, channel), s) {
+	} else if start.known == nil && !channels.closedDuring(syntax.Variable(s.info, channel), s) {
 		return false
 	}
-	v := variable(s.info, source)
+	v := syntax.Variable(s.info, source)
 	if v == nil || s.mayReplace(source) {
 		return false
 	}
@@ -47,7 +50,7 @@ func (s *loopSelect) spinsOnceClosed(clause *ast.CommClause, channels *channelIn
 
 // okResult returns ok in "v, ok := <-ch", or nil.
 func okResult(comm ast.Stmt) ast.Expr {
-	if assign, isAssign := comm.(*ast.AssignStmt); isAssign && len(assign.Lhs) == 2 && !isBlank(assign.Lhs[1]) {
+	if assign, isAssign := comm.(*ast.AssignStmt); isAssign && len(assign.Lhs) == 2 && !syntax.IsBlank(assign.Lhs[1]) {
 		return assign.Lhs[1]
 	}
 	return nil
@@ -60,39 +63,26 @@ func (s *loopSelect) mayReplace(e ast.Expr) bool {
 	for fn := range s.fn.Enclosing((*ast.FuncDecl)(nil), (*ast.FuncLit)(nil)) {
 		outermost = fn
 	}
-	return contains(e, func(n ast.Node) bool {
+	return syntax.Contains(e, func(n ast.Node) bool {
 		id, ok := n.(*ast.Ident)
 		if !ok {
 			_, isSelector := n.(*ast.SelectorExpr)
 			return !isSelector
 		}
 		obj := s.info.Uses[id]
-		if obj == nil || within(s.loop.Node(), obj.Pos()) {
+		if obj == nil || syntax.Within(s.loop.Node(), obj.Pos()) {
 			return true
 		}
-		for use := range mentions(s.info, outermost, obj) {
-			fn, _ := enclosingFunc(use)
-			kind := wholeOperand(use).ParentEdgeKind()
-			elsewhere := s.loop.Contains(use) || fn != s.fn && !within(fn.Node(), obj.Pos())
-			if kind == edge.AssignStmt_Lhs && elsewhere || isAddressed(use) {
+		for use := range syntax.Mentions(s.info, outermost, obj) {
+			fn := syntax.Function(use)
+			kind := syntax.WholeOperand(use).ParentEdgeKind()
+			elsewhere := s.loop.Contains(use) || fn != s.fn && !syntax.Within(fn.Node(), obj.Pos())
+			if kind == edge.AssignStmt_Lhs && elsewhere || syntax.IsAddressed(use) {
 				return true
 			}
 		}
 		return false
 	})
-}
-
-// wholeOperand widens the field name in x.f to the whole selector.
-func wholeOperand(id inspector.Cursor) inspector.Cursor {
-	if id.ParentEdgeKind() == edge.SelectorExpr_Sel {
-		return id.Parent()
-	}
-	return id
-}
-
-func isAddressed(id inspector.Cursor) bool {
-	unary, ok := wholeOperand(id).Parent().Node().(*ast.UnaryExpr)
-	return ok && unary.Op == token.AND
 }
 
 var (
@@ -106,14 +96,15 @@ var (
 // mayPause reports whether n may wait or end the goroutine. With strict set,
 // every call that does more than print is taken to.
 func (s *loopSelect) mayPause(n ast.Node, strict bool) bool {
-	return contains(n, func(n ast.Node) bool {
+	return syntax.Contains(n, func(n ast.Node) bool {
 		switch n := n.(type) {
 		case *ast.SendStmt:
 			return true
 		case *ast.UnaryExpr:
 			return n.Op == token.ARROW
 		case *ast.CallExpr:
-			return pausing.MatchString(types.ExprString(n.Fun)) || strict && !printing.MatchString(calleeName(s.info, n))
+			return pausing.MatchString(types.ExprString(n.Fun)) ||
+				strict && !printing.MatchString(syntax.CalleeName(s.info, n))
 		}
 		return false
 	})
@@ -121,7 +112,7 @@ func (s *loopSelect) mayPause(n ast.Node, strict bool) bool {
 
 func closedAdvice(clause *ast.CommClause) string {
 	for _, stmt := range clause.Body {
-		if contains(stmt, isBareBreak) {
+		if syntax.Contains(stmt, isBareBreak) {
 			return "a plain break in this case leaves only the select; return, or break to a label"
 		}
 	}
@@ -145,7 +136,7 @@ func (x *channelIndex) usesOf(channel types.Object) []inspector.Cursor {
 		for id := range root(x.pass).Preorder((*ast.Ident)(nil)) {
 			if v, ok := x.pass.TypesInfo.Uses[id.Node().(*ast.Ident)].(*types.Var); ok {
 				if _, isChannel := v.Type().Underlying().(*types.Chan); isChannel {
-					x.uses[v] = append(x.uses[v], wholeOperand(id))
+					x.uses[v.Origin()] = append(x.uses[v.Origin()], syntax.WholeOperand(id))
 				}
 			}
 		}
@@ -156,7 +147,7 @@ func (x *channelIndex) usesOf(channel types.Object) []inspector.Cursor {
 // closedDuring reports whether the package closes channel while s's loop runs:
 // either closing is all that ever happens to it, or it is a local variable that
 // another goroutine closes.
-func (x *channelIndex) closedDuring(channel types.Object, s *loopSelect) bool {
+func (x *channelIndex) closedDuring(channel *types.Var, s *loopSelect) bool {
 	if channel == nil || channel.Exported() {
 		return false
 	}
@@ -164,17 +155,17 @@ func (x *channelIndex) closedDuring(channel types.Object, s *loopSelect) bool {
 	made, signalOnly := 0, true
 	for _, use := range x.usesOf(channel) {
 		switch kind := use.ParentEdgeKind(); {
-		case calls(s.info, use.Parent().Node(), "close"):
+		case syntax.Calls(s.info, use.Parent().Node(), "close"):
 			closes = append(closes, use)
 		case kind == edge.AssignStmt_Lhs || kind == edge.KeyValueExpr_Key:
 			made++
-		case kind != edge.UnaryExpr_X || isAddressed(use):
+		case kind != edge.UnaryExpr_X || syntax.IsAddressed(use):
 			signalOnly = false
 		}
 	}
-	local := within(s.fn.Node(), channel.Pos())
+	local := syntax.Within(s.fn.Node(), channel.Pos())
 	return made <= 1 && slices.ContainsFunc(closes, func(closing inspector.Cursor) bool {
-		fn, _ := enclosingFunc(closing)
+		fn := syntax.Function(closing)
 		if fn == s.fn {
 			return false
 		}

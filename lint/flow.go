@@ -9,6 +9,8 @@ import (
 	"golang.org/x/tools/go/analysis/passes/ctrlflow"
 	"golang.org/x/tools/go/ast/inspector"
 	"golang.org/x/tools/go/cfg"
+
+	"github.com/schedtax/schedtax/internal/syntax"
 )
 
 // maxStates bounds one search. Past it the checks keep quiet.
@@ -29,8 +31,8 @@ type flow struct {
 
 // flowAround returns the flow of the function that holds c, or nil.
 func flowAround(pass *analysis.Pass, c inspector.Cursor) *flow {
-	fn, ok := enclosingFunc(c)
-	if !ok {
+	fn := syntax.Function(c)
+	if !fn.Valid() {
 		return nil
 	}
 	f := &flow{info: pass.TypesInfo, fn: fn, selects: map[ast.Node]*ast.SelectStmt{}, tests: map[string]int{}}
@@ -47,7 +49,7 @@ func flowAround(pass *analysis.Pass, c inspector.Cursor) *flow {
 	for n := range ast.Preorder(fn.Node()) {
 		switch n := n.(type) {
 		case *ast.SelectStmt:
-			comms, _ := cases(n)
+			comms, _ := syntax.Cases(n)
 			for _, clause := range comms {
 				f.selects[clause.Comm] = n
 			}

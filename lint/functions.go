@@ -9,6 +9,8 @@ import (
 	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
 	"golang.org/x/tools/go/types/typeutil"
+
+	"github.com/schedtax/schedtax/internal/syntax"
 )
 
 // A functionIndex lets a check follow calls within one package.
@@ -68,7 +70,8 @@ func (x *functionIndex) calledInLoop(decl inspector.Cursor) bool {
 
 // mayDispatch reports whether calling callee may run fn, which has the same name.
 func mayDispatch(callee, fn *types.Func) bool {
-	through, receiver := callee.Signature().Recv(), fn.Signature().Recv()
+	through := callee.Signature().Recv()
+	receiver := fn.Signature().Recv()
 	if callee == fn || through == nil || receiver == nil {
 		return callee == fn
 	}
@@ -80,7 +83,7 @@ func mayDispatch(callee, fn *types.Func) bool {
 // with it but call it, and on some path returns without doing so.
 func (x *functionIndex) mayDrop(cancel inspector.Cursor) bool {
 	kind, index := cancel.ParentEdge()
-	if kind != edge.CallExpr_Args || !runsNow(cancel.Parent()) {
+	if kind != edge.CallExpr_Args || !syntax.RunsNow(cancel.Parent()) {
 		return false
 	}
 	helper := x.callee(cancel.Parent())
@@ -91,19 +94,20 @@ func (x *functionIndex) mayDrop(cancel inspector.Cursor) bool {
 	params := slices.Collect(helper.Signature().Params().Variables())
 	// A helper that also gets a context may return because that has ended.
 	if len(params) != len(cancel.Parent().Node().(*ast.CallExpr).Args) ||
-		slices.ContainsFunc(params, func(p *types.Var) bool { return isContext(p.Type()) }) {
+		slices.ContainsFunc(params, func(p *types.Var) bool { return syntax.IsContext(p.Type()) }) {
 		return false
 	}
-	uses := slices.Collect(mentions(x.pass.TypesInfo, decl, params[index]))
+	uses := slices.Collect(syntax.Mentions(x.pass.TypesInfo, decl, params[index]))
 	f := flowAround(x.pass, decl)
-	if f == nil || slices.ContainsFunc(uses, func(id inspector.Cursor) bool { return id.ParentEdgeKind() != edge.CallExpr_Fun }) {
+	if f == nil ||
+		slices.ContainsFunc(uses, func(id inspector.Cursor) bool { return id.ParentEdgeKind() != edge.CallExpr_Fun }) {
 		return false
 	}
 	holdsUse := func(n ast.Node) bool {
-		return slices.ContainsFunc(uses, func(id inspector.Cursor) bool { return within(n, id.Node().Pos()) })
+		return slices.ContainsFunc(uses, func(id inspector.Cursor) bool { return syntax.Within(n, id.Node().Pos()) })
 	}
 	return f.run(point{block: f.graph.Blocks[0]}, search{
-		goal:    func(n ast.Node) bool { return isReturn(n) && !holdsUse(n) },
+		goal:    func(n ast.Node) bool { return syntax.Is[*ast.ReturnStmt](n) && !holdsUse(n) },
 		cutNode: holdsUse,
 	}).reached
 }

@@ -7,6 +7,8 @@ import (
 	"go/types"
 	"slices"
 	"strings"
+
+	"github.com/schedtax/schedtax/internal/syntax"
 )
 
 // A condition is a test in a normal form, so that "a != b" and "!(a == b)" are
@@ -84,7 +86,7 @@ func (k knowledge) after(n ast.Node) knowledge {
 	for _, target := range targets {
 		name := types.ExprString(target)
 		k = slices.DeleteFunc(slices.Clone(k), func(c condition) bool {
-			return contains(c.expr, func(operand ast.Node) bool {
+			return syntax.Contains(c.expr, func(operand ast.Node) bool {
 				e, ok := operand.(ast.Expr)
 				return ok && types.ExprString(e) == name
 			})

@@ -5,6 +5,8 @@ import (
 	"go/constant"
 	"go/token"
 	"go/types"
+
+	"github.com/schedtax/schedtax/internal/syntax"
 )
 
 // longLoopPasses is the least constant number of passes that counts as long.
@@ -26,9 +28,9 @@ func isLongLoop(info *types.Info, loop ast.Node) bool {
 			return isLargeCount(info, test.Y)
 		}
 		// As in "for scanner.Scan()" and "for ctx.Err() == nil".
-		return loop.Post == nil && contains(loop.Cond, func(n ast.Node) bool {
+		return loop.Post == nil && syntax.Contains(loop.Cond, func(n ast.Node) bool {
 			_, isCall := n.(*ast.CallExpr)
-			return isCall && !calls(info, n, "len", "cap")
+			return isCall && !syntax.Calls(info, n, "len", "cap")
 		})
 	}
 	return false

@@ -6,13 +6,15 @@ import (
 
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/cfg"
+
+	"github.com/schedtax/schedtax/internal/syntax"
 )
 
 func runTimerChurn(pass *analysis.Pass) (any, error) {
 	for s := range loopSelects(pass) {
 		for _, clause := range s.comms {
-			timer := receivedFrom(clause.Comm)
-			if calls(s.info, timer, "time.After") && slices.ContainsFunc(s.comms, s.receivesItems) {
+			timer := syntax.ReceivedFrom(clause.Comm)
+			if syntax.Calls(s.info, timer, "time.After") && slices.ContainsFunc(s.comms, s.receivesItems) {
 				report(pass, "timer-churn", analysis.Diagnostic{
 					Pos:     timer.Pos(),
 					End:     timer.End(),
@@ -27,8 +29,8 @@ func runTimerChurn(pass *analysis.Pass) (any, error) {
 // receivesItems reports whether clause receives and then goes round the loop.
 // Without such a case, time.After is only a sleep that can be interrupted.
 func (s *loopSelect) receivesItems(clause *ast.CommClause) bool {
-	channel := receivedFrom(clause.Comm)
-	if channel == nil || calls(s.info, channel, "time.After", "(context.Context).Done") {
+	channel := syntax.ReceivedFrom(clause.Comm)
+	if channel == nil || syntax.Calls(s.info, channel, "time.After", "(context.Context).Done") {
 		return false
 	}
 	return s.run(s.startOf(cfg.KindSelectCaseBody, clause), search{goal: s.isEntry, cutNode: s.outsideLoop}).reached

@@ -11,6 +11,8 @@ import (
 	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
 	"golang.org/x/tools/go/cfg"
+
+	"github.com/schedtax/schedtax/internal/syntax"
 )
 
 // An arming is a statement that a loop repeats, of the form
@@ -22,7 +24,7 @@ type arming struct {
 	call        *ast.CallExpr
 	loops       []inspector.Cursor // none if the loop is in a caller
 	round       inspector.Cursor   // the innermost loop, or else the function
-	ctx, cancel types.Object       // nil when discarded
+	ctx, cancel *types.Var         // nil when discarded
 	hasTimer    bool
 
 	released []ast.Node // mentions of cancel that call it or hand it over
@@ -42,12 +44,12 @@ func runTimerLeak(pass *analysis.Pass) (any, error) {
 func findArming(pass *analysis.Pass, call inspector.Cursor) *arming {
 	info := pass.TypesInfo
 	a := &arming{stmt: call.Parent(), call: call.Node().(*ast.CallExpr)}
-	switch calleeName(info, a.call) {
+	switch syntax.CalleeName(info, a.call) {
 	case "context.WithTimeout", "context.WithDeadline", "context.WithTimeoutCause", "context.WithDeadlineCause":
 		a.hasTimer = true
 	case "context.WithCancel", "context.WithCancelCause":
 		// A parent that can never end keeps no list of its children.
-		if calls(info, a.call.Args[0], "context.Background", "context.TODO", "context.WithoutCancel") {
+		if syntax.Calls(info, a.call.Args[0], "context.Background", "context.TODO", "context.WithoutCancel") {
 			return nil
 		}
 	default:
@@ -56,22 +58,25 @@ func findArming(pass *analysis.Pass, call inspector.Cursor) *arming {
 	var ctx, cancel ast.Expr
 	switch stmt := a.stmt.Node().(type) {
 	case *ast.AssignStmt:
-		ctx, cancel = stmt.Lhs[0], stmt.Lhs[1]
+		ctx = stmt.Lhs[0]
+		cancel = stmt.Lhs[1]
 	case *ast.ValueSpec:
-		ctx, cancel = stmt.Names[0], stmt.Names[1]
+		ctx = stmt.Names[0]
+		cancel = stmt.Names[1]
 	default:
 		return nil
 	}
 	if _, plain := cancel.(*ast.Ident); !plain {
 		return nil // stored in a field or an element, for other code to call
 	}
-	if !isBlank(ctx) {
-		a.ctx = variable(info, ctx)
+	if !syntax.IsBlank(ctx) {
+		a.ctx = syntax.Variable(info, ctx)
 	}
-	if !isBlank(cancel) {
-		a.cancel = variable(info, cancel)
+	if !syntax.IsBlank(cancel) {
+		a.cancel = syntax.Variable(info, cancel)
 	}
-	if a.flow = flowAround(pass, call); a.flow == nil {
+	a.flow = flowAround(pass, call)
+	if a.flow == nil {
 		return nil
 	}
 	return a
@@ -80,14 +85,16 @@ func findArming(pass *analysis.Pass, call inspector.Cursor) *arming {
 // findRound finds the code that makes up one pass of a loop, and reports false
 // if no loop is seen to repeat the arming.
 func (a *arming) findRound(funcs *functionIndex) bool {
-	if a.loops = enclosingLoops(a.stmt); len(a.loops) > 0 {
+	a.loops = syntax.Loops(a.stmt)
+	if len(a.loops) > 0 {
 		a.round = a.loops[0]
 		return true
 	}
 	decl, named := a.fn.Node().(*ast.FuncDecl)
 	a.round = a.fn
 	// A cancel variable that is a parameter or a result is the caller's business.
-	return named && a.hasTimer && (a.cancel == nil || within(decl.Body, a.cancel.Pos())) && funcs.calledInLoop(a.fn)
+	return named && a.hasTimer && (a.cancel == nil || syntax.Within(decl.Body, a.cancel.Pos())) &&
+		funcs.calledInLoop(a.fn)
 }
 
 // sortMentions fills in released and deferred. It reports false when cancel may
@@ -96,19 +103,19 @@ func (a *arming) sortMentions(funcs *functionIndex) bool {
 	if a.cancel == nil {
 		return true
 	}
-	outlivesRound := !within(a.round.Node(), a.cancel.Pos())
+	outlivesRound := !syntax.Within(a.round.Node(), a.cancel.Pos())
 	// A variable that outlives the pass and is armed on some passes only belongs
 	// to a state machine, whose order of events the source does not give.
-	if !within(a.fn.Node(), a.cancel.Pos()) || outlivesRound && a.stmt.Parent().Parent() != a.round {
+	if !syntax.Within(a.fn.Node(), a.cancel.Pos()) || outlivesRound && a.stmt.Parent().Parent() != a.round {
 		return false
 	}
-	for id := range mentions(a.info, a.fn, a.cancel) {
-		fn, _ := enclosingFunc(id)
+	for id := range syntax.Mentions(a.info, a.fn, a.cancel) {
+		fn := syntax.Function(id)
 		aliased := fn != a.fn || id.ParentEdgeKind() == edge.UnaryExpr_X
 		switch deferral := a.deferralOf(id); {
 		case aliased && (outlivesRound || id.Node().Pos() < a.call.Pos()):
 			return false
-		case id.ParentEdgeKind() == edge.AssignStmt_Lhs || isDiscarded(id):
+		case id.ParentEdgeKind() == edge.AssignStmt_Lhs || syntax.IsDiscarded(id):
 		case deferral != nil:
 			a.deferred = append(a.deferred, deferral)
 		case !aliased && a.hasTimer && funcs.mayDrop(id):
@@ -119,16 +126,10 @@ func (a *arming) sortMentions(funcs *functionIndex) bool {
 	return true
 }
 
-// isDiscarded matches "_ = cancel", which only silences the compiler.
-func isDiscarded(id inspector.Cursor) bool {
-	kind, i := id.ParentEdge()
-	return kind == edge.AssignStmt_Rhs && isBlank(id.Parent().Node().(*ast.AssignStmt).Lhs[i])
-}
-
 // deferralOf returns the defer statement of a's function that holds id, or nil.
 func (a *arming) deferralOf(id inspector.Cursor) ast.Node {
 	for stmt := range id.Enclosing((*ast.DeferStmt)(nil)) {
-		if fn, _ := enclosingFunc(stmt); fn == a.fn {
+		if fn := syntax.Function(stmt); fn == a.fn {
 			return stmt.Node()
 		}
 	}
@@ -141,7 +142,7 @@ func (a *arming) check(pass *analysis.Pass) {
 	if a.hasTimer {
 		effect = "may leave a timer to fire"
 	}
-	made := "each " + calleeName(a.info, a.call) + " here " + effect
+	made := "each " + syntax.CalleeName(a.info, a.call) + " here " + effect
 	switch {
 	case a.cancel == nil:
 		if !a.goesRound(nil) {
@@ -166,7 +167,10 @@ func (a *arming) check(pass *analysis.Pass) {
 // scopesGoroutine reports whether the context is only a goroutine's signal to
 // stop. Deferring its cancel function is then the design, not a slip.
 func (a *arming) scopesGoroutine() bool {
-	for id := range mentions(a.info, a.round, a.ctx) {
+	if a.ctx == nil {
+		return false
+	}
+	for id := range syntax.Mentions(a.info, a.round, a.ctx) {
 		for stmt := range id.Enclosing((*ast.GoStmt)(nil)) {
 			if !a.hasTimer && a.round.Contains(stmt) {
 				return true
@@ -187,7 +191,7 @@ func (a *arming) inLongLoop() bool {
 func (a *arming) repeats(loop ast.Node) bool {
 	return a.run(a.after(a.stmt.Node()), search{
 		goal:    is(a.stmt.Node()),
-		cutNode: func(n ast.Node) bool { return !within(loop, n.Pos()) },
+		cutNode: func(n ast.Node) bool { return !syntax.Within(loop, n.Pos()) },
 	}).reached
 }
 
@@ -195,13 +199,13 @@ func (a *arming) repeats(loop ast.Node) bool {
 // caller's loop, with the context still live, passing none of the given nodes.
 func (a *arming) goesRound(releases []ast.Node) bool {
 	holdsRelease := func(n ast.Node) bool {
-		return slices.ContainsFunc(releases, func(release ast.Node) bool { return within(n, release.Pos()) })
+		return slices.ContainsFunc(releases, func(release ast.Node) bool { return syntax.Within(n, release.Pos()) })
 	}
 	start := a.after(a.stmt.Node())
 	start.known = a.guards()
 	return a.run(start, search{
 		goal: func(n ast.Node) bool {
-			return n == a.stmt.Node() || len(a.loops) == 0 && isReturn(n) && !holdsRelease(n)
+			return n == a.stmt.Node() || len(a.loops) == 0 && syntax.Is[*ast.ReturnStmt](n) && !holdsRelease(n)
 		},
 		cutNode: func(n ast.Node) bool {
 			return holdsRelease(n) || a.selects[n] == nil && a.awaitsEnd(n)
@@ -212,7 +216,7 @@ func (a *arming) goesRound(releases []ast.Node) bool {
 				return a.awaitsEnd(to.Stmt.(*ast.CommClause).Comm)
 			case cfg.KindRangeLoop, cfg.KindForLoop:
 				// An inner loop that hands cancel to its workers is taken to run at least once.
-				return !within(to.Stmt, a.call.Pos()) && contains(to.Stmt, func(n ast.Node) bool {
+				return !syntax.Within(to.Stmt, a.call.Pos()) && syntax.Contains(to.Stmt, func(n ast.Node) bool {
 					_, starts := n.(*ast.GoStmt)
 					return starts && holdsRelease(n)
 				})
@@ -236,12 +240,12 @@ func (a *arming) guards() knowledge {
 
 // awaitsEnd matches "<-ctx.Done()", after which nothing is left to cancel.
 func (a *arming) awaitsEnd(stmt ast.Node) bool {
-	return a.isOwn(receivedFrom(stmt), "Done")
+	return a.isOwn(syntax.ReceivedFrom(stmt), "Done")
 }
 
 // isOwn matches a call of the given method on the armed context.
 func (a *arming) isOwn(e ast.Expr, method string) bool {
-	return a.ctx != nil && variable(a.info, contextOf(a.info, e, method)) == a.ctx
+	return a.ctx != nil && syntax.Variable(a.info, syntax.ContextOf(a.info, e, method)) == a.ctx
 }
 
 // provesEnd reports whether cond having the given value shows that the context
@@ -251,7 +255,7 @@ func (a *arming) provesEnd(cond ast.Expr, value bool) bool {
 	holds := c.value == value
 	switch e := c.expr.(type) {
 	case *ast.CallExpr:
-		return holds && calls(a.info, e, "errors.Is") && a.isDeadlineError(e.Args[len(e.Args)-1])
+		return holds && syntax.Calls(a.info, e, "errors.Is") && a.isDeadlineError(e.Args[len(e.Args)-1])
 	case *ast.BinaryExpr:
 		if e.Op != token.EQL {
 			return false
@@ -265,6 +269,6 @@ func (a *arming) provesEnd(cond ast.Expr, value bool) bool {
 }
 
 func (a *arming) isDeadlineError(e ast.Expr) bool {
-	v := variable(a.info, e)
+	v := syntax.Variable(a.info, e)
 	return a.hasTimer && v != nil && v.Name() == "DeadlineExceeded" && v.Pkg().Path() == "context"
 }
