@@ -2,6 +2,7 @@
 package callstack
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -30,7 +31,8 @@ func (f Frame) Package() string {
 // spell out type arguments, and only traces name a method value's wrapper.
 func Canonical(name string) string {
 	name = strings.TrimSuffix(name, "-fm")
-	open, end := strings.IndexByte(name, '['), strings.LastIndexByte(name, ']')
+	open := strings.IndexByte(name, '[')
+	end := strings.LastIndexByte(name, ']')
 	if open < 0 || end < open {
 		return name
 	}
@@ -70,3 +72,26 @@ func (s Stack) Key() string {
 	}
 	return string(key)
 }
+
+// At returns the frame at an index, or the zero Frame if the stack is not that long.
+func (s Stack) At(index int) Frame {
+	if index < 0 || index >= len(s) {
+		return Frame{}
+	}
+	return s[index]
+}
+
+// HasPackage reports whether any frame is in the package with the given import path.
+func (s Stack) HasPackage(path string) bool {
+	for _, f := range s {
+		if f.Package() == path {
+			return true
+		}
+	}
+	return false
+}
+
+var closureSuffix = regexp.MustCompile(`([.-](func|gowrap|deferwrap|range)?\d+)+$`)
+
+// Enclosing returns the named function that holds a function literal. A literal's own number shifts when another is added.
+func Enclosing(function string) string { return closureSuffix.ReplaceAllString(function, "") }
