@@ -3,15 +3,20 @@ package analyze
 
 import (
 	"context"
+	"fmt"
+	"math"
 	"slices"
+	"time"
 
 	"github.com/schedtax/schedtax/internal/analyze/story"
 	"github.com/schedtax/schedtax/internal/attribute"
 	"github.com/schedtax/schedtax/internal/capture"
+	"github.com/schedtax/schedtax/internal/evidence"
 	"github.com/schedtax/schedtax/internal/read"
 	"github.com/schedtax/schedtax/internal/report"
 	"github.com/schedtax/schedtax/internal/rules"
 	"github.com/schedtax/schedtax/internal/source"
+	"github.com/schedtax/schedtax/internal/units"
 )
 
 // Options are the optional inputs of Analyze.
@@ -20,113 +25,130 @@ type Options struct {
 	SourceDirs []string
 	// Progress is told how much of the traces has been read.
 	Progress read.Progress
+	// Warmup is how much of the start of the capture to leave out.
+	Warmup time.Duration
 }
 
 // An analysis is one report in the making.
 type analysis struct {
 	*report.Report
-	evidence *read.Evidence
-	bill     *attribute.Bill
+	// subject holds the program and its bill, and segments its evidence.
+	subject  *rules.Subject
+	segments evidence.Segments
 	places   places
-	// causes holds the rules' side of Report.Findings, in the same order.
-	causes []*rules.Finding
+	// owners holds the finding, lead or accepted finding that each charge belongs to.
+	owners map[*attribute.Charge]owner
 }
 
 // Analyze diagnoses a capture.
 func Analyze(ctx context.Context, c *capture.Capture, options Options) (*report.Report, error) {
-	ev, err := read.Capture(ctx, c, options.Progress)
+	content, err := read.Capture(ctx, c, options.Progress)
 	if err != nil {
 		return nil, err
 	}
-	owners := source.NewOwners(c.Program.Modules)
-	finder := source.NewFinder(owners, source.Roots(options.SourceDirs), c.Sources)
-	checkSources(ev, finder)
-	a := diagnose(ev, places{owners, finder})
-	a.Warnings = append([]string{}, slices.Concat(c.Warnings, ev.Warnings, a.Warnings)...)
-	a.SchedTrace = ev.Logs
+	program := content.Program
+	segments := content.Segments
+	if options.Warmup > 0 {
+		if segments, err = leaveOutWarmup(&program, segments, options.Warmup); err != nil {
+			return nil, err
+		}
+	}
+	finder := source.NewFinder(source.NewOwners(program.Modules), source.Roots(options.SourceDirs), c.Sources)
+	a := diagnoseFully(program, segments, finder)
+	a.Warnings = append([]string{}, slices.Concat(c.Warnings, content.Warnings, a.Warnings)...)
+	a.SchedTrace = content.Logs
+	if options.Warmup > 0 {
+		span := segments.WithSamples().Span()
+		a.Program.Covers = &report.Stretch{FromSeconds: span.Began.Seconds(), ToSeconds: span.Ended.Seconds()}
+	}
+	a.noteSources(options.SourceDirs)
+	return a.Report, nil
+}
+
+// Diagnose reports on segments that have been read already. Their times count from program.Started.
+func Diagnose(program capture.Program, segments evidence.Segments, finder *source.Finder) *report.Report {
+	return diagnoseFully(program, segments, finder).Report
+}
+
+// leaveOutWarmup selects the segments after the warm-up, and brings the program's totals into line with them.
+func leaveOutWarmup(program *capture.Program, segments evidence.Segments, warmup time.Duration) (evidence.Segments, error) {
+	whole := segments.Span()
+	if whole.Length() == 0 {
+		return nil, fmt.Errorf("--warmup needs a capture that knows its times, and loose files do not; " +
+			"take the profile after the warm-up instead")
+	}
+	later := segments.Between(whole.Began+warmup, math.MaxInt64)
+	if len(later.WithSamples()) == 0 && len(later.WithEvents()) == 0 {
+		return nil, fmt.Errorf("--warmup %s leaves nothing of a capture that lasted %s; give a shorter one, "+
+			"or capture for longer",
+			warmup, units.Duration(whole.Length()))
+	}
+	program.Usage = nil
+	program.Wall = max(program.Wall-(later.WithSamples().Span().Began-whole.Began), 0)
+	return later, nil
+}
+
+func diagnoseFully(program capture.Program, segments evidence.Segments, finder *source.Finder) *analysis {
+	checkSources(program, segments, finder)
+	a := diagnose(program, segments, places{finder})
 	a.addLatency()
 	a.addStacks()
 	a.addWakes()
-	a.Scheduler = story.Tell(a.traced(), a.places.location)
-	a.addSnapshotNotes()
+	a.addStory()
+	a.noteSnapshots()
 	a.noteGrowth()
-	if len(ev.Program.Packages) > 0 {
+	if len(program.Packages) > 0 {
 		a.addPackages()
 	} else {
 		a.addReplicas()
 	}
-	a.noteSources(options.SourceDirs)
 	a.Sources = finder.Shown()
-	return a.Report, nil
+	return a
 }
 
 // diagnose reaches a verdict, for a whole capture or for one replica.
-func diagnose(ev *read.Evidence, places places) *analysis {
+func diagnose(program capture.Program, segments evidence.Segments, places places) *analysis {
 	a := &analysis{
 		Report: &report.Report{
-			Schema: report.Schema, Program: describe(ev),
-			Findings: []report.Finding{}, Leads: []report.Finding{}, Accepted: []report.Finding{}, Suspects: []report.Finding{}, Next: []report.Step{},
+			Schema: report.Schema, Warnings: []string{}, Next: []report.Step{},
+			Findings: []report.Finding{}, Leads: []report.Finding{}, Accepted: []report.Finding{},
+			Suspects: []report.Finding{},
 		},
-		evidence: ev,
-		bill:     attribute.New(ev, places.owners),
+		subject:  &rules.Subject{Bill: attribute.New(segments, places.finder), Program: program},
+		segments: segments,
 		places:   places,
+		owners:   map[*attribute.Charge]owner{},
 	}
-	a.addTotals()
-	a.addBill()
+	a.addProgram()
+	a.addProfile()
+	a.addTrace()
+	a.addTax()
 	a.addFindings()
+	a.addBillLines()
 	a.addVerdict()
 	return a
 }
 
-// traced returns a bill whose flows are the traces'.
-func (a *analysis) traced() *attribute.Bill {
-	if len(a.evidence.Recordings) == 0 {
-		return a.bill
-	}
-	return attribute.FromTraces(a.evidence, a.places.owners)
+// alone diagnoses one replica.
+func (a *analysis) alone(replica string) *analysis {
+	program := a.subject.Program
+	program.Usage = nil // it covers all the replicas
+	return diagnose(program, a.segments.Of(replica), a.places)
 }
 
-func describe(ev *read.Evidence) report.Program {
-	p := ev.Program
-	program := report.Program{
-		Name: p.Name, Origin: string(p.Origin), GoVersion: p.GoVersion, OS: ev.OS(), WallSeconds: p.Wall.Seconds(),
-		GOMAXPROCS: ev.GOMAXPROCS(), CPUs: p.CPUs, Quota: p.Quota, Failure: p.Failure, Stopped: p.Stopped,
+func (a *analysis) addStory() {
+	traced := a.segments.WithSchedule()
+	if len(traced) == 0 {
+		return
 	}
-	for _, b := range p.Benchmarks {
-		program.Benchmarks = append(program.Benchmarks, report.Benchmark(b))
+	// The story's counts must be those of the same moments as its schedules.
+	bill := a.subject.Bill
+	if !slices.Equal(traced, a.segments.WithEvents()) {
+		bill = attribute.FromEvents(a.segments.Where(func(s *evidence.Segment) bool {
+			return !s.HasCauses
+		}), a.places.finder)
 	}
-	return program
-}
-
-func (a *analysis) addTotals() {
-	if len(a.evidence.Profiles)+len(a.evidence.Recordings) > 0 {
-		a.Profile = &report.Profile{Samples: a.bill.Samples, Rough: a.bill.Samples < samplesForFinding, Inflated: a.bill.Inflated}
-		for _, p := range a.evidence.Profiles {
-			a.Profile.CPUSeconds += p.Total().Seconds()
-		}
-		for _, r := range a.evidence.Recordings {
-			a.Profile.Recorded = a.Profile.Recorded || r.Watched == 0
-			a.Profile.Watched = a.Profile.Watched || r.Watched > 0 && len(r.Waits) > 0
-			a.Profile.Unsampled += float64(r.Unsampled) / float64(max(a.bill.CPU, 1))
-			for _, s := range r.Samples {
-				a.Profile.CPUSeconds += s.CPU.Seconds()
-			}
-		}
-		a.CPUSeconds = new(a.Profile.CPUSeconds)
-		if cpus := a.evidence.CPUsInUse(); cpus > 0 && a.evidence.Program.Origin == capture.FromAttach {
-			a.Profile.Seconds = a.Profile.CPUSeconds / cpus
-		}
-	}
-	if usage := a.evidence.Program.Usage; usage != nil {
-		a.CPUSeconds = new(usage.CPU().Seconds())
-	}
-	if len(a.evidence.Traces) > 0 {
-		a.Trace = &report.Trace{}
-	}
-	for _, t := range a.evidence.Traces {
-		a.Trace.Events += t.Events
-		a.Trace.Goroutines += t.Goroutines
-		a.Trace.Blocks += t.Blocks
-		a.Trace.Seconds += t.Span.Seconds()
-	}
+	a.Scheduler = story.Tell(story.Subject{
+		Bill: bill, Lifetime: a.segments.Lifetime(), CPUs: a.Program.CPUs, Locate: a.places.location,
+	})
 }

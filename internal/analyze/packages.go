@@ -13,8 +13,8 @@ import (
 // alone too, since a fault in one can be a small share of the whole module's CPU.
 func (a *analysis) addPackages() {
 	said := slices.Concat(a.Findings, a.Leads, a.Accepted)
-	for _, name := range a.evidence.Program.Packages {
-		alone := diagnose(a.evidence.Of(name), a.places)
+	for _, name := range a.subject.Program.Packages {
+		alone := a.alone(name)
 		for _, list := range [][]report.Finding{a.Findings, a.Leads, a.Accepted} {
 			for i, f := range list {
 				if alone.shows(f) {
@@ -32,7 +32,8 @@ func (a *analysis) addPackages() {
 	}
 	for _, list := range [][]report.Finding{a.Findings, a.Leads} {
 		for i, f := range list {
-			if list[i].Try = ""; len(f.Packages) > 0 {
+			list[i].Try = ""
+			if len(f.Packages) > 0 {
 				list[i].Try = terminal.Command("schedtax", "try", "--test", f.Packages[0])
 				list[i].Notes = append(f.Notes, "the tests of "+strings.Join(f.Packages, ", ")+" showed it")
 			}
@@ -42,6 +43,10 @@ func (a *analysis) addPackages() {
 
 // shows reports whether an analysis has a finding's cause, or at least a cost on its line.
 func (a *analysis) shows(f report.Finding) bool {
-	return slices.ContainsFunc(slices.Concat(a.Findings, a.Leads, a.Accepted), func(g report.Finding) bool { return sameCause(f, g) }) ||
-		f.Line > 0 && a.Tax != nil && slices.ContainsFunc(a.Tax.Lines, func(l report.BillLine) bool { return sameCause(f, report.Finding{Location: l.Location}) })
+	isSame := func(g report.Finding) bool { return sameCause(f, g) }
+	if slices.ContainsFunc(slices.Concat(a.Findings, a.Leads, a.Accepted), isSame) {
+		return true
+	}
+	isOnItsLine := func(l report.BillLine) bool { return isSame(report.Finding{Location: l.Location}) }
+	return f.Line > 0 && a.Tax != nil && slices.ContainsFunc(a.Tax.Lines, isOnItsLine)
 }

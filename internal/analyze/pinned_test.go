@@ -63,6 +63,7 @@ func pinCapture(t *testing.T, name string) {
 			c.Windows[i].Data = withoutBinaryPath(t, w.Data)
 		}
 	}
+	c.Program.Host = ""
 	for i := range c.Program.Modules {
 		c.Program.Modules[i].Dir = ""
 	}
@@ -101,4 +102,18 @@ func TestPinnedCaptures(t *testing.T) {
 	if want, _ := os.ReadFile(golden); strings.ReplaceAll(string(want), "\r\n", "\n") != got.String() {
 		t.Errorf("got\n%s\nwant\n%s\nif the change is meant, run: go test ./internal/analyze -update", &got, want)
 	}
+}
+
+func TestTheBillDoesNotDenyAFixForAFindingsOwnGarbage(t *testing.T) {
+	r := mustAnalyze(t, readCapture(t, filepath.Join("testdata", "tiny-goroutines.schedtax")))
+	found := r.Findings[0]
+	for _, row := range r.Overhead.Lines {
+		if row.What == "allocation" && row.File == found.File && row.Line == found.Line {
+			if !strings.Contains(row.Why, "this line has a finding") {
+				t.Errorf("the allocations of %s are explained with %q", found.Name(), row.Why)
+			}
+			return
+		}
+	}
+	t.Errorf("the bill has no allocations for %s", found.Name())
 }

@@ -14,7 +14,6 @@ const contextLines = 4
 
 // places turns frames into the report's locations.
 type places struct {
-	owners *source.Owners
 	finder *source.Finder
 }
 
@@ -22,7 +21,7 @@ func (p places) location(f callstack.Frame) report.Location {
 	if f.IsZero() {
 		return report.Location{}
 	}
-	owner := p.owners.Of(f)
+	owner := p.finder.Owners().Of(f)
 	display := owner.Rel
 	if name, _, _ := strings.Cut(owner.Module, "@"); name != source.Std {
 		display = path.Join(name, owner.Rel)
@@ -30,7 +29,8 @@ func (p places) location(f callstack.Frame) report.Location {
 	if display == "" {
 		display = f.File
 	}
-	return report.Location{File: p.finder.Path(f), Line: f.Line, Func: f.Func, Display: display, Module: owner.Module, Source: p.text(f)}
+	return report.Location{File: p.finder.Path(f), Line: f.Line, Func: f.Func, Display: display, Module: owner.Module,
+		Source: p.text(f)}
 }
 
 // optional is nil for the zero Frame.

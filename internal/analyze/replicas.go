@@ -27,8 +27,8 @@ type replica struct {
 // addReplicas judges each replica alone, and says which are unlike the rest.
 func (a *analysis) addReplicas() {
 	var all []replica
-	for _, name := range a.evidence.Replicas() {
-		all = append(all, replica{name, diagnose(a.evidence.Of(name), a.places)})
+	for _, name := range a.segments.Replicas() {
+		all = append(all, replica{name, a.alone(name)})
 	}
 	for i, r := range all {
 		entry := report.Replica{Name: r.name, Verdict: r.Verdict, CPUSeconds: r.CPUSeconds}
@@ -41,7 +41,7 @@ func (a *analysis) addReplicas() {
 			a.warn("replica %s differs: %s", r.name, entry.Differs)
 		}
 	}
-	for _, failed := range a.evidence.Program.FailedReplicas {
+	for _, failed := range a.subject.Program.FailedReplicas {
 		a.Replicas = append(a.Replicas, report.Replica{Name: failed.Name, Failure: failed.Reason})
 	}
 }
@@ -82,12 +82,13 @@ func compareFindings(r, other replica) string {
 
 // findingMissingFrom names a large finding of r's that other has the samples to show, and does not.
 func (r replica) findingMissingFrom(other replica) string {
-	if other.bill.Samples < report.SamplesForHealthy {
+	if other.subject.Samples < report.SamplesForHealthy {
 		return ""
 	}
 	theirs := slices.Concat(other.Findings, other.Leads)
 	for _, f := range r.Findings {
-		if f.Saving.Share < notableSaving || slices.ContainsFunc(theirs, func(g report.Finding) bool { return sameCause(f, g) }) {
+		if f.Saving.Share < notableSaving || slices.ContainsFunc(theirs,
+			func(g report.Finding) bool { return sameCause(f, g) }) {
 			continue
 		}
 		return f.Name()
@@ -95,24 +96,27 @@ func (r replica) findingMissingFrom(other replica) string {
 	return ""
 }
 
-// sameCause allows for chance in which of a cause's lines comes first, and for builds in other folders.
+// sameCause reports whether two findings are about one cause. Either may have picked another of
+// the cause's lines, and their builds may have been in different folders.
 func sameCause(f, g report.Finding) bool {
 	isF := func(l report.Location) bool { return l.Display == f.Display && l.Line == f.Line }
-	return isF(g.Location) || slices.ContainsFunc(g.Related, func(r report.Related) bool { return isF(r.Location) })
+	return f.ID != "" && f.ID == g.ID || isF(g.Location) ||
+		slices.ContainsFunc(g.Related, func(r report.Related) bool { return isF(r.Location) })
 }
 
 func compareTax(r, other replica) string {
 	// No share's variance is above this, so the test holds for few samples too.
-	variance := func(r replica) float64 { return 0.25 / float64(max(r.bill.Samples, 1)) }
+	variance := func(r replica) float64 { return 0.25 / float64(max(r.subject.Samples, 1)) }
 	const standardErrors = 3
 	if math.Abs(r.Tax.Share-other.Tax.Share) < max(notableTaxGap, standardErrors*math.Sqrt(variance(r)+variance(other))) {
 		return ""
 	}
-	return fmt.Sprintf("its tax is %s, against %s on %s", units.Percent(r.Tax.Share), units.Percent(other.Tax.Share), other.name)
+	return fmt.Sprintf("its tax is %s, against %s on %s", units.Percent(r.Tax.Share), units.Percent(other.Tax.Share),
+		other.name)
 }
 
 func compareLoad(r, other replica) string {
-	mine, theirs := r.evidence.CPUsInUse(), other.evidence.CPUsInUse()
+	mine, theirs := r.segments.CPUsInUse(), other.segments.CPUsInUse()
 	less, more := min(mine, theirs), max(mine, theirs)
 	if less == 0 || more < notableCPURatio*less || more-less < notableCPUGap {
 		return ""

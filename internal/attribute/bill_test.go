@@ -6,17 +6,15 @@ import (
 	"testing"
 	"time"
 
-	"github.com/schedtax/schedtax/internal/capture/recording"
-	"github.com/schedtax/schedtax/internal/read"
-	"github.com/schedtax/schedtax/internal/read/evidencetest"
-	"github.com/schedtax/schedtax/internal/read/exectrace"
+	"github.com/schedtax/schedtax/internal/evidence"
+	"github.com/schedtax/schedtax/internal/evidence/evidencetest"
 	"github.com/schedtax/schedtax/internal/report"
 	"github.com/schedtax/schedtax/internal/source"
 )
 
 type (
 	events = evidencetest.Events
-	stats  = exectrace.Stats
+	stats  = evidence.Stats
 )
 
 const (
@@ -24,7 +22,9 @@ const (
 	idling  = ".stealWork .findRunnable .schedule .park_m .mcall"
 )
 
-func draw(s *evidencetest.Scene) *Bill { return New(&s.Evidence, source.NewOwners(nil)) }
+func draw(s *evidencetest.Scene) *Bill {
+	return New(s.Segments, source.NewFinder(source.NewOwners(nil), nil, nil))
+}
 
 func expectShare(t *testing.T, b *Bill, what string, want float64, match func(*Charge) bool) {
 	t.Helper()
@@ -57,7 +57,7 @@ func TestWhatNoEventExplainsIsUnattributed(t *testing.T) {
 
 func TestABystanderDoesNotPayForWhatTheTraceMissed(t *testing.T) {
 	s := evidencetest.New().CPU(50, parking).CPU(45, ".gopark .chansend1 main.burst:10").CPU(5, ".gopark .chanrecv1 main.tick:20")
-	s.Saw(events{Kind: exectrace.Timer, At: ".chanrecv1 main.tick:20", Stats: stats{Count: 5000}})
+	s.Saw(events{Kind: evidence.Timer, At: ".chanrecv1 main.tick:20", Stats: stats{Count: 5000}})
 	b := draw(s)
 	expectShare(t, b, "the ticker's tenth of the parks", 0.05, atLine(20, report.Estimated))
 	expectShare(t, b, "the burst's", 0.45, unattributed)
@@ -76,7 +76,7 @@ func TestAHandlersPartnerIsNotTheServers(t *testing.T) {
 
 func TestSamplesWithNoTimeAreNoEvidence(t *testing.T) {
 	s := evidencetest.New().CPU(100, "main.a:9")
-	s.Profiles[0].Samples[0].Time = 0
+	s.Phase().Samples[0].CPU = 0
 	if b := draw(s); b.Samples != 0 {
 		t.Errorf("got %d samples behind a bill with no CPU", b.Samples)
 	}
@@ -84,10 +84,10 @@ func TestSamplesWithNoTimeAreNoEvidence(t *testing.T) {
 
 func TestADependencysGoroutineIsChargedToItsStarter(t *testing.T) {
 	s := evidencetest.New().CPU(60, ".chansend1 example.com/lib.pump:7").CPU(40, "main.main:3")
-	s.Saw(events{Kind: exectrace.Created, By: "example.com/lib.Start:2 main.main:30", Entry: "example.com/lib.boss", Stats: stats{Count: 1}})
-	s.Saw(events{Kind: exectrace.Created, By: "example.com/lib.boss:5", Entry: "example.com/lib.pump", Stats: stats{Count: 1}})
+	s.Saw(events{Kind: evidence.Created, By: "example.com/lib.Start:2 main.main:30", Entry: "example.com/lib.boss", Stats: stats{Count: 1}})
+	s.Saw(events{Kind: evidence.Created, By: "example.com/lib.boss:5", Entry: "example.com/lib.pump", Stats: stats{Count: 1}})
 	top := draw(s).Entries[0]
-	if top.User.Line != 30 || top.Origin.Line != 7 || !top.Remote {
+	if top.User.Line != 30 || top.Origin.Line != 7 || !top.OnBehalf {
 		t.Errorf("got %+v, want line 30 with its origin at line 7", top.Site)
 	}
 }
@@ -127,7 +127,7 @@ func TestEverySampleIsChargedOnce(t *testing.T) {
 			}
 			for range random.IntN(4) {
 				n := 1 + random.Int64N(3000)
-				s.Saw(events{Kind: exectrace.Kind(random.IntN(2)), At: waits[random.IntN(len(waits))], Stats: stats{Count: n, ProcStarts: random.Int64N(n)}})
+				s.Saw(events{Kind: evidence.Kind(random.IntN(2)), At: waits[random.IntN(len(waits))], Stats: stats{Count: n, ProcStarts: random.Int64N(n)}})
 			}
 			s.NextPhase()
 		}
@@ -148,14 +148,33 @@ func TestEverySampleIsChargedOnce(t *testing.T) {
 	}
 }
 
-// Rules pass over small charges, so a hot line must not be split by when or on which goroutine it ran.
+// Rules pass over small charges, so a hot line must not be split by when it ran.
 func TestSamplesOfOneStackAreOneCharge(t *testing.T) {
-	rec := &recording.Recording{Length: time.Second, Frames: evidencetest.Stack("main.spin:10"), Sites: []recording.Site{{}, {Frames: []int32{0}}}}
-	for i := range 100 {
-		rec.Samples = append(rec.Samples, recording.Sample{At: time.Duration(i), CPU: time.Millisecond, Stack: 1, Goroutine: uint64(i), Ticks: uint16(i), Position: uint32(i)})
-	}
-	b := New(&read.Evidence{Recordings: []read.Recording{{Recording: rec}}}, source.NewOwners(nil))
-	if len(b.Charges) != 1 || b.Samples != 100 {
+	b := draw(evidencetest.New().CPU(50, "main.spin:10").NextPhase().CPU(50, "main.spin:10"))
+	if len(b.Charges) != 1 || b.Samples != 1000 {
 		t.Errorf("got %d charges for %d samples", len(b.Charges), b.Samples)
 	}
+}
+
+func TestHeavySamplesCountForFewer(t *testing.T) {
+	s := evidencetest.New().CPU(50, "main.a:1").CPU(50, "main.b:2")
+	s.Phase().Samples[1].Weight = evidence.WeightOf(time.Second/2, 1)
+	if b := draw(s); b.Samples != 4 {
+		t.Errorf("501 samples, one of which holds half of the CPU, count as %d", b.Samples)
+	}
+}
+
+func TestTheCollectorIsChargedByBytes(t *testing.T) {
+	s := evidencetest.New().CPU(40, ".gcDrain .gcBgMarkWorker").CPU(60, "main.work:9")
+	b := draw(s.Heap(3000, 0, "strings.Split:5 main.parse:10").Heap(1000, 0, "main.route:20"))
+	for line, want := range map[int]float64{10: 0.3, 20: 0.1} {
+		expectShare(t, b, "a line's part of the collector", want, func(c *Charge) bool { return c.Category == report.GC && c.User.Line == line })
+	}
+}
+
+func TestSamplesWithAndWithoutCausesAreBothBilled(t *testing.T) {
+	s := evidencetest.New().CPU(100, "main.a:1")
+	s.Phase().HasCauses = true
+	b := draw(s.NextPhase().CPU(100, "main.b:2"))
+	expectShare(t, b, "the samples with no causes", 0.5, func(c *Charge) bool { return c.User.Line == 2 })
 }

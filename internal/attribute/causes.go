@@ -5,182 +5,243 @@ import (
 	"slices"
 
 	"github.com/schedtax/schedtax/internal/callstack"
+	"github.com/schedtax/schedtax/internal/evidence"
 	"github.com/schedtax/schedtax/internal/goruntime"
-	"github.com/schedtax/schedtax/internal/read/exectrace"
 )
 
 // A Cause is an object and the lines that use it: a channel's two ends, every
-// caller of a mutex, a timer, or a go statement. Objects that the same items
-// pass through are one cause, and so is all that a library does for one call.
+// caller of a mutex, a timer, or a go statement. Channels that form a pipeline
+// are one cause, and so is all that a library does for one call.
 type Cause struct {
-	// Entries are in order of cost.
+	// Entries come with the most expensive first.
 	Entries
-	// Made holds the user's lines that made its channels, where the probe saw that.
+	// Made holds the user's lines that made its channels, where the evidence shows them.
 	Made []callstack.Frame
 }
+
+const (
+	// An entry with fewer events than this, and no cost, must not tie two busy causes together.
+	fewestEvents = 10
+	// Only this many of the most expensive entries are compared in pairs. The rest are too cheap to matter.
+	maxCompared = 400
+	// A link between two entries is ignored if it carries less than minorPart of their events or their cost.
+	minorPart = 0.1
+	// A job passes an operation at most this many times. A goroutine that
+	// passes it more often is a stage of a pipeline.
+	maxPassesPerJob = 8
+)
 
 // A joiner gathers entries, and the things that they share, into disjoint sets.
 type joiner struct {
 	*Bill
 	parents map[any]any
-	// events and shares cache each entry's figures.
-	events map[*Entry]int64
-	shares map[*Entry]float64
+	// events, shares and mainFamilies cache each entry's figures.
+	events       map[*Entry]int64
+	shares       map[*Entry]float64
+	mainFamilies map[*Entry][]*Family
 }
 
+// root returns the member that stands for x's set.
 func (j *joiner) root(x any) any {
-	if parent, ok := j.parents[x]; ok {
-		j.parents[x] = j.root(parent)
-		return j.parents[x]
+	parent, ok := j.parents[x]
+	if !ok {
+		return x
 	}
-	return x
+	j.parents[x] = j.root(parent)
+	return j.parents[x]
 }
 
 func (j *joiner) join(x, y any) {
-	if x, y = j.root(x), j.root(y); x != y {
+	x = j.root(x)
+	y = j.root(y)
+	if x != y {
 		j.parents[x] = y
 	}
 }
 
+// findCauses groups the entries into causes. Every entry starts alone, and each step merges those that it can show to
+// belong together, so that one channel or lock gives one finding and not one for each of its lines.
 func (b *Bill) findCauses() {
-	j := &joiner{b, map[any]any{}, map[*Entry]int64{}, map[*Entry]float64{}}
-	for _, e := range b.Entries {
-		j.events[e], j.shares[e] = e.Events(), e.Charges.Share()
+	j := &joiner{
+		Bill: b, parents: map[any]any{},
+		events: map[*Entry]int64{}, shares: map[*Entry]float64{}, mainFamilies: map[*Entry][]*Family{},
 	}
-	// An entry that is both rare and cheap must not tie two busy causes together.
-	busy := b.Entries.Where(func(e *Entry) bool { return j.shares[e] > 0 || j.events[e] >= 10 })
+	for _, e := range b.Entries {
+		j.events[e] = e.Events()
+		j.shares[e] = e.Share()
+	}
+	busy := b.Entries.Where(func(e *Entry) bool { return j.shares[e] > 0 || j.events[e] >= fewestEvents })
 	j.joinByObject(busy)
 	j.joinByWakeUp()
 	j.joinByLine(busy)
-	const maxCompared = 400 // the rest are too cheap to matter
-	compared := busy[:min(len(busy), maxCompared)]
-	families := map[*Entry][]*Family{}
-	for _, e := range compared {
-		families[e] = e.mainFamilies()
-	}
-	for _, x := range compared {
-		for _, y := range compared {
-			if x != y && (j.isBeside(x, y) || j.isPartOfJob(x, y, families[y]) || j.isNextStage(x, y, families[x], families[y])) {
-				j.join(x, y)
-			}
-		}
-	}
+	j.joinPairs(busy[:min(len(busy), maxCompared)])
+
 	causes := map[any]*Cause{}
+	shares := map[*Cause]float64{}
 	for _, e := range b.Entries {
-		c := causes[j.root(e)]
-		if c == nil {
-			c = new(Cause)
-			causes[j.root(e)], b.Causes = c, append(b.Causes, c)
+		cause := causes[j.root(e)]
+		if cause == nil {
+			cause = new(Cause)
+			causes[j.root(e)] = cause
+			b.Causes = append(b.Causes, cause)
 		}
-		c.Entries = append(c.Entries, e)
-		for _, o := range notable(e.objects) {
-			if made := o.made.User; !made.IsZero() && o.made.Origin.IsZero() && j.shares[e] > 0 && !slices.Contains(c.Made, made) {
-				c.Made = append(c.Made, made)
-			}
+		cause.Entries = append(cause.Entries, e)
+		shares[cause] += j.shares[e]
+		if j.shares[e] > 0 {
+			cause.noteChannels(e)
 		}
-		slices.SortFunc(c.Made, func(x, y callstack.Frame) int { return cmp.Or(cmp.Compare(x.File, y.File), x.Line-y.Line) })
 	}
-	slices.SortStableFunc(b.Causes, func(x, y *Cause) int { return cmp.Compare(y.Share(), x.Share()) })
+	for _, cause := range b.Causes {
+		slices.SortFunc(cause.Made, func(x, y callstack.Frame) int {
+			return cmp.Or(cmp.Compare(x.File, y.File), x.Line-y.Line)
+		})
+		cause.Made = slices.Compact(cause.Made)
+	}
+	slices.SortStableFunc(b.Causes, func(x, y *Cause) int { return cmp.Compare(shares[y], shares[x]) })
 }
 
-// joinByObject joins the users of each object, and the channels that items go from one to the next of.
+// noteChannels adds the user's lines that made the channels that an entry mostly uses.
+func (c *Cause) noteChannels(e *Entry) {
+	for _, o := range notable(e.objects) {
+		if !o.made.User.IsZero() && o.made.Origin.IsZero() {
+			c.Made = append(c.Made, o.made.User)
+		}
+	}
+}
+
+// joinByObject joins the users of each object, and the channels that form a pipeline.
 func (j *joiner) joinByObject(entries Entries) {
-	traffic := map[object]float64{}
+	// A send is a stage of a pipeline if this part of its items follow a receive from one channel.
+	const leastForwarded = 0.25
+	operations := map[object]float64{}
 	for _, e := range entries {
 		for o, weight := range e.objects {
-			traffic[o] += weight
+			operations[o] += weight
 		}
 	}
 	for _, e := range entries {
-		delete(e.objects, object{})
 		for _, o := range notable(e.objects) {
 			j.join(e, o)
 		}
-		for from, n := range e.Uses.after {
-			// A channel's traffic counts each item twice.
-			if from != (object{}) && 4*n >= e.Uses.Sent && 20*float64(n) >= traffic[from] {
-				j.join(e, from)
+		for previous, forwarded := range e.sentAfter {
+			items := operations[previous] / 2 // each is sent once and received once
+			if float64(forwarded) >= leastForwarded*float64(e.Uses.Sent) && float64(forwarded) >= minorPart*items {
+				j.join(e, previous)
 			}
 		}
 	}
 }
 
-// joinByWakeUp joins a waiter and its waker, since the two are on one object.
+// joinByWakeUp joins a waiter and its usual waker, since the two are on one object.
 func (j *joiner) joinByWakeUp() {
-	between := map[[2]*Entry]int64{}
+	type pair struct{ waiter, waker *Entry }
+	wakeUps := map[pair]int64{}
 	for _, f := range j.Flows {
 		if f.To != nil && f.From != nil {
-			between[[2]*Entry{f.To, f.From}] += f.Count
+			wakeUps[pair{f.To, f.From}] += f.Count
 		}
 	}
-	for pair, count := range between {
-		to, from := pair[0], pair[1]
-		if to.Op == goruntime.Lock && from.Op == goruntime.Lock || 10*count >= min(j.events[to], j.events[from]) {
-			j.join(to, from)
+	for p, count := range wakeUps {
+		isOneLock := p.waiter.Op == goruntime.Lock && p.waker.Op == goruntime.Lock
+		if isOneLock || float64(count) >= minorPart*float64(min(j.events[p.waiter], j.events[p.waker])) {
+			j.join(p.waiter, p.waker)
 		}
 	}
 }
 
-// joinByLine joins all that is done for one line, but for its waits on the outside world.
+// joinByLine joins all that is done for one line, apart from its waits on the outside world.
 // A library's goroutine that now and then works for another line does not tie that line to its usual one.
 func (j *joiner) joinByLine(entries Entries) {
 	usual := map[Site]*Entry{}
 	for _, e := range entries.Except(goruntime.Network, goruntime.Syscall, goruntime.Preempt, goruntime.Monitor) {
 		operation := Site{Origin: e.Origin, Op: e.Op}
-		if usual[operation] == nil && e.Remote {
-			usual[operation] = e // the dearest comes first
+		if usual[operation] == nil && e.OnBehalf {
+			usual[operation] = e // the most expensive comes first
 		}
-		if main := usual[operation]; e.Remote && 10*j.shares[e] < j.shares[main] {
-			j.join(e, main)
+		if e.OnBehalf && j.shares[e] < minorPart*j.shares[usual[operation]] {
+			j.join(e, usual[operation])
 		} else if line := e.Line(); !line.IsZero() {
 			j.join(e, callstack.Frame{File: line.File, Line: line.Line})
 		}
 	}
 }
 
-// isBeside reports whether two operations in one function serve each other, as
-// a timer does a wait, and a lock its Cond.
-func (j *joiner) isBeside(x, y *Entry) bool {
-	if x.User.Func != y.User.Func || x.At().Func != y.At().Func && (y.Op != goruntime.Network || x.Remote) || x.At().IsZero() {
+// joinPairs joins the entries that share no known object, but whose places and counts show that they go together.
+func (j *joiner) joinPairs(entries Entries) {
+	for _, e := range entries {
+		j.mainFamilies[e] = e.mainFamilies()
+	}
+	for _, x := range entries {
+		for _, y := range entries {
+			if x != y && (j.serves(x, y) || j.isPartOfJob(x, y) || j.isNextStage(x, y)) {
+				j.join(x, y)
+			}
+		}
+	}
+}
+
+// serves reports whether x is there for the sake of y in the same function, as a timer is for a wait.
+func (j *joiner) serves(x, y *Entry) bool {
+	// A socket's deadline is set in another function of package net than the one that waits.
+	isDeadline := y.Op == goruntime.Network && !x.OnBehalf
+	inSameFunction := x.User.Func == y.User.Func && (x.At().Func == y.At().Func || isDeadline)
+	if x.At().IsZero() || !inSameFunction {
 		return false
 	}
 	switch x.Op {
 	case goruntime.TimerArm, goruntime.TimerStop:
-		waits := slices.Contains([]goruntime.Op{goruntime.Select, goruntime.Receive, goruntime.Network, goruntime.TimerArm}, y.Op)
-		return waits && j.shares[x] >= j.shares[y]/20
+		waits := slices.Contains([]goruntime.Op{goruntime.Select, goruntime.Receive, goruntime.Network,
+			goruntime.TimerArm}, y.Op)
+		return waits && j.shares[x] >= minorPart/2*j.shares[y]
 	case goruntime.CondWait, goruntime.CondSignal:
 		return y.Op == goruntime.Lock
-	case goruntime.Lock: // a Lock and its Unlock, unless the probe saw them to be of different mutexes
+	case goruntime.Lock:
+		// They are a Lock and its Unlock, unless their mutexes are known, in which case joinByObject has decided.
 		return y.Op == goruntime.Lock && len(x.objects) == 0
 	case goruntime.Go:
-		return y.Op == goruntime.Go && alike(j.events[x], j.events[y], 4)
+		const sameLoopFactor = 4
+		return y.Op == goruntime.Go && withinFactor(j.events[x], j.events[y], sameLoopFactor)
 	}
 	return false
 }
 
 // isPartOfJob reports whether the goroutines of a go statement each pass an
 // operation a few times at most, as they do to hand in a result.
-func (j *joiner) isPartOfJob(start, e *Entry, families []*Family) bool {
-	inside := len(families) > 0 && !slices.ContainsFunc(families, func(f *Family) bool { return f.Start != start })
-	return inside && (e.Op.IsChannel() || e.Op == goruntime.WaitGroup || start.Op == goruntime.TimerFire) &&
-		j.events[e] <= 8*j.events[start] && j.shares[e] <= 8*j.shares[start]
-}
-
-// isNextStage stands in for joinByObject where channels have no identity. The
-// same goroutines then receive and send about as often.
-func (j *joiner) isNextStage(in, out *Entry, inFamilies, outFamilies []*Family) bool {
-	if len(j.Evidence.Recordings) > 0 && len(j.Evidence.Recordings[0].Uses) > 0 || !in.Op.IsChannel() || !out.Op.IsChannel() || in.Op == goruntime.Send || out.Op == goruntime.Receive {
+func (j *joiner) isPartOfJob(start, e *Entry) bool {
+	families := j.mainFamilies[e]
+	if len(families) == 0 || slices.ContainsFunc(families, func(f *Family) bool { return f.Start != start }) {
 		return false
 	}
-	shared := slices.ContainsFunc(inFamilies, func(f *Family) bool { return slices.Contains(outFamilies, f) })
-	const stray = 5
-	if j.events[in] < stray || j.events[out] < stray { // an operation that never waits is in no trace
-		return (shared || j.events[in]+j.events[out] < stray && out.Op == goruntime.Send) && alike(j.shares[in], j.shares[out], 8)
-	}
-	paced := Entries{in}.Waits(exectrace.Timer).Count > j.events[in]/2
-	return shared && !paced && alike(j.events[in], j.events[out], 20)
+	handsIn := e.Op.IsChannel() || e.Op == goruntime.WaitGroup || start.Op == goruntime.TimerFire
+	return handsIn && j.events[e] <= maxPassesPerJob*j.events[start] && j.shares[e] <= maxPassesPerJob*j.shares[start]
 }
 
-func alike[T int64 | float64](x, y, factor T) bool {
+// isNextStage finds a pipeline where the evidence does not tell one channel from
+// another. The same goroutines then receive at one entry and send at the other about as often.
+func (j *joiner) isNextStage(in, out *Entry) bool {
+	const (
+		// With fewer events than this, an operation never waits, and only its cost shows how often it runs.
+		strayEvents = 5
+		// Stages differ this much in their cost, and in how often they wait.
+		costFactor, waitFactor = 8, 20
+	)
+	receives := in.Op.IsChannel() && in.Op != goruntime.Send
+	sends := out.Op.IsChannel() && out.Op != goruntime.Receive
+	if j.hasUses || !receives || !sends {
+		return false
+	}
+	sameGoroutines := slices.ContainsFunc(j.mainFamilies[in], func(f *Family) bool {
+		return slices.Contains(j.mainFamilies[out], f)
+	})
+	if j.events[in] < strayEvents || j.events[out] < strayEvents {
+		neitherWaits := j.events[in]+j.events[out] < strayEvents && out.Op == goruntime.Send
+		return (sameGoroutines || neitherWaits) && withinFactor(j.shares[in], j.shares[out], costFactor)
+	}
+	isTicker := in.Waited(evidence.Timer).Count > j.events[in]/2
+	return sameGoroutines && !isTicker && withinFactor(j.events[in], j.events[out], waitFactor)
+}
+
+// withinFactor reports whether both values are positive, and neither is more than factor times the other.
+func withinFactor[T int64 | float64](x, y, factor T) bool {
 	return x > 0 && y > 0 && max(x, y) <= factor*min(x, y)
 }

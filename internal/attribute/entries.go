@@ -4,9 +4,136 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/schedtax/schedtax/internal/callstack"
+	"github.com/schedtax/schedtax/internal/evidence"
 	"github.com/schedtax/schedtax/internal/goruntime"
-	"github.com/schedtax/schedtax/internal/read/exectrace"
 )
+
+// An Entry is all that is known of one site.
+type Entry struct {
+	Site
+	// Via is the operation's function, such as "time.After".
+	Via string
+	// OnBehalf is set if User is not on the stack, because a library's goroutine does this for it.
+	OnBehalf bool
+	// Stack is the longest of the stacks that reach the site, from the operation's caller outwards.
+	Stack   callstack.Stack
+	Charges Charges
+	// Waits are the flows of goroutines that waited or started here, and Wakes those that were readied from here.
+	Waits, Wakes []*Flow
+	// Uses counts the operations by their outcome, whether or not they waited. Not all evidence counts them.
+	Uses Uses
+	// Lives holds the running times of the goroutines that were started here and have ended.
+	Lives evidence.Histogram
+
+	// objects holds the channels and locks that were used here, and families the goroutines that were sampled
+	// here. The values say how much each was seen, and only their proportions matter.
+	objects  map[object]float64
+	families map[*Family]float64
+	// sentAfter counts the sends by the channel that their goroutine had just received from.
+	sentAfter map[object]int64
+}
+
+// Uses counts operations by their outcome.
+type Uses struct {
+	// Closed counts receives from a closed channel, Missed the selects that took
+	// their default case, and Armed the timers that were set.
+	Sent, Received, Closed, Missed, Armed int64
+	// Signals counts the sends and receives on channels whose items have no size.
+	Signals int64
+}
+
+// An object is a channel, known by where it was made, or a lock or Cond, known by its address.
+type object struct {
+	made    Site
+	address uint64
+}
+
+// entryAt returns the entry of an operation at a site, whose goroutine works for the behalf stack.
+func (b *Bill) entryAt(op goruntime.Op, at *evidence.Site, behalf callstack.Stack) *Entry {
+	site := Site{User: b.userOf(at), Origin: at.At(), Op: op}
+	onBehalf := site.User.IsZero()
+	if onBehalf {
+		site.User = b.Owners.NearestUser(behalf)
+	}
+	if site.Origin == site.User {
+		site.Origin = callstack.Frame{}
+	}
+	e := b.entry(site, onBehalf)
+	if at != nil {
+		e.Via = cmp.Or(e.Via, at.Via)
+		if callers := at.Stack[at.Caller:]; len(callers) >= len(e.Stack) {
+			e.Stack = callers
+		}
+	}
+	return e
+}
+
+// entry returns the site's entry, and makes it if there is none yet.
+func (b *Bill) entry(site Site, onBehalf bool) *Entry {
+	e := b.entries[site]
+	if e == nil {
+		e = &Entry{
+			Site: site, OnBehalf: onBehalf,
+			objects: map[object]float64{}, families: map[*Family]float64{}, sentAfter: map[object]int64{},
+		}
+		b.entries[site] = e
+		b.Entries = append(b.Entries, e)
+	}
+	return e
+}
+
+// Share returns the entry's whole cost.
+func (e *Entry) Share() float64 { return e.Charges.Share() }
+
+// Events counts the entry's operations, or the waits and wake-ups among them if only those are known.
+func (e *Entry) Events() (events int64) {
+	for _, f := range e.Waits {
+		events += f.Count
+	}
+	for _, f := range e.Wakes {
+		events += f.Count
+	}
+	return max(events, e.Uses.Sent+e.Uses.Received)
+}
+
+// Waited sums the waits at the entry that ended in one of the ways.
+func (e *Entry) Waited(kinds ...evidence.Kind) *evidence.Stats { return Entries{e}.Waits(kinds...) }
+
+// mainFamilies returns the families that make a fair part of the entry's events, or of its samples if it has no events.
+func (e *Entry) mainFamilies() []*Family {
+	weights := map[*Family]float64{}
+	for _, f := range e.Waits {
+		if f.Kind == evidence.Created {
+			weights[f.Waker] += float64(f.Count)
+		} else {
+			weights[f.Waiter] += float64(f.Count)
+		}
+	}
+	for _, f := range e.Wakes {
+		weights[f.Waker] += float64(f.Count)
+	}
+	delete(weights, nil)
+	if len(weights) == 0 {
+		weights = e.families
+	}
+	return notable(weights)
+}
+
+// notable returns the keys that weigh at least a tenth as much as the heaviest, in no order.
+func notable[K comparable](weights map[K]float64) (keys []K) {
+	const leastPart = 0.1
+	var most float64
+	for _, weight := range weights {
+		most = max(most, weight)
+	}
+	for key, weight := range weights {
+		if weight >= leastPart*most {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
 
 // Entries is a list of entries.
 type Entries []*Entry
@@ -42,16 +169,18 @@ func (list Entries) Charges() (charges Charges) {
 // Share returns their whole cost.
 func (list Entries) Share() (share float64) {
 	for _, e := range list {
-		share += e.Charges.Share()
+		share += e.Share()
 	}
 	return share
 }
 
-// DearestFirst returns them in order of cost, and of events where they cost the same.
-func (list Entries) DearestFirst() Entries {
-	shares, events := map[*Entry]float64{}, map[*Entry]int64{}
+// ByCost returns them with the most expensive first. Where costs are equal, the one with more events comes first.
+func (list Entries) ByCost() Entries {
+	shares := map[*Entry]float64{}
+	events := map[*Entry]int64{}
 	for _, e := range list {
-		shares[e], events[e] = e.Charges.Share(), e.Events()
+		shares[e] = e.Share()
+		events[e] = e.Events()
 	}
 	return slices.SortedStableFunc(slices.Values(list), func(x, y *Entry) int {
 		return cmp.Or(cmp.Compare(shares[y], shares[x]), cmp.Compare(events[y], events[x]))
@@ -59,8 +188,8 @@ func (list Entries) DearestFirst() Entries {
 }
 
 // Flows sums the waits at them that match.
-func (list Entries) Flows(match func(*Flow) bool) *exectrace.Stats {
-	sum := new(exectrace.Stats)
+func (list Entries) Flows(match func(*Flow) bool) *evidence.Stats {
+	sum := new(evidence.Stats)
 	for _, e := range list {
 		for _, f := range e.Waits {
 			if match(f) {
@@ -72,23 +201,31 @@ func (list Entries) Flows(match func(*Flow) bool) *exectrace.Stats {
 }
 
 // Waits sums the waits at them that ended in one of the ways.
-func (list Entries) Waits(kinds ...exectrace.Kind) *exectrace.Stats {
+func (list Entries) Waits(kinds ...evidence.Kind) *evidence.Stats {
 	return list.Flows(func(f *Flow) bool { return slices.Contains(kinds, f.Kind) })
 }
 
 // Uses sums their operations.
 func (list Entries) Uses() (sum Uses) {
 	for _, e := range list {
-		u := e.Uses
-		sum = Uses{Sent: sum.Sent + u.Sent, Received: sum.Received + u.Received, Closed: sum.Closed + u.Closed,
-			Missed: sum.Missed + u.Missed, Armed: sum.Armed + u.Armed, Signals: sum.Signals + u.Signals}
+		sum.Sent += e.Uses.Sent
+		sum.Received += e.Uses.Received
+		sum.Closed += e.Uses.Closed
+		sum.Missed += e.Uses.Missed
+		sum.Armed += e.Uses.Armed
+		sum.Signals += e.Uses.Signals
 	}
 	return sum
 }
 
-// InFunction reports whether one of their operations stands in the named function.
-func (list Entries) InFunction(name string) bool {
-	return name != "" && slices.ContainsFunc(list, func(e *Entry) bool { return e.At().Func == name })
+// Functions returns the functions that their operations stand in.
+func (list Entries) Functions() map[string]bool {
+	functions := map[string]bool{}
+	for _, e := range list {
+		functions[e.At().Func] = true
+	}
+	delete(functions, "")
+	return functions
 }
 
 // Families returns the families that make a fair part of the operations of any of them.
@@ -100,45 +237,4 @@ func (list Entries) Families() map[*Family]bool {
 		}
 	}
 	return families
-}
-
-// mainFamilies goes by the entry's events, or by its samples if it has none.
-func (e *Entry) mainFamilies() []*Family {
-	weights := map[*Family]float64{}
-	for _, f := range e.Waits {
-		if f.Kind == exectrace.Created {
-			weights[f.Waker] += float64(f.Count)
-		} else {
-			weights[f.Waiter] += float64(f.Count)
-		}
-	}
-	for _, f := range e.Wakes {
-		weights[f.Waker] += float64(f.Count)
-	}
-	if delete(weights, nil); len(weights) == 0 {
-		weights = e.families
-	}
-	return notable(weights)
-}
-
-// notable returns the keys that weigh a tenth as much as the heaviest, in no order.
-func notable[K comparable](weights map[K]float64) (keys []K) {
-	var most float64
-	for _, weight := range weights {
-		most = max(most, weight)
-	}
-	for key, weight := range weights {
-		if 10*weight >= most {
-			keys = append(keys, key)
-		}
-	}
-	return keys
-}
-
-// Events counts the entry's operations, or the waits and wake-ups among them if only those are known.
-func (e *Entry) Events() (events int64) {
-	for _, f := range slices.Concat(e.Waits, e.Wakes) {
-		events += f.Count
-	}
-	return max(events, e.Uses.Sent+e.Uses.Received)
 }

@@ -5,44 +5,62 @@ import (
 	"time"
 
 	"github.com/schedtax/schedtax/internal/callstack"
+	"github.com/schedtax/schedtax/internal/evidence"
 	"github.com/schedtax/schedtax/internal/goruntime"
-	"github.com/schedtax/schedtax/internal/read/exectrace"
 	"github.com/schedtax/schedtax/internal/report"
 )
 
 const (
-	// threadWake is a typical price for waking a thread, and plainSwitch for going to a goroutine that is at hand.
+	// threadWake is a typical price for waking a thread, and plainSwitch for going to a goroutine that is ready.
 	threadWake  = 5 * time.Microsecond
 	plainSwitch = 200 * time.Nanosecond
 	// No event costs more than maxPrice. What a pool holds beyond that was caused by something that was not seen.
 	maxPrice = 250 * time.Microsecond
-	// A line that switched in this many samples, and this share of them all, did so too often for a trace of that time to miss.
+	// A line that switched goroutines in this many samples, and in this share of
+	// them all, did so too often to be missed by events counted at the same time.
 	unseenSamples = 8
 	unseenShare   = 0.02
 )
 
-// addDrives notes how strongly some of the flow's events feed each pool, as events a second.
-func (f *Flow) addDrives(s *exectrace.Stats, in time.Duration) {
-	add := func(pool goruntime.Pool, driving bool, events float64) {
-		if driving {
-			f.drives[pool] += events / max(in, time.Millisecond).Seconds()
-		}
-	}
-	count, switches := float64(s.Count), float64(s.Count)
-	if f.Kind == exectrace.Syscall {
+// schedulerStack stands in for the stacks of a pool that are too small to show.
+var schedulerStack = callstack.Stack{{Func: "runtime.schedule"}, {Func: "runtime.mcall"}}
+
+// addPoolRates notes how much some of the flow's events feed each pool. perSecond turns their counts into rates.
+func (f *Flow) addPoolRates(s *evidence.Stats, perSecond float64) {
+	add := func(pool goruntime.Pool, events float64) { f.poolRates[pool] += events * perSecond }
+	count := float64(s.Count)
+	switches := count
+	switch f.Kind {
+	case evidence.Woken, evidence.Timer, evidence.Polled:
+		add(goruntime.Parking, count)
+	case evidence.Created:
+		add(goruntime.Exiting, count)
+	case evidence.Yielded:
+		add(goruntime.Yielding, count)
+	case evidence.Preempted:
+		add(goruntime.Preempting, count)
+	case evidence.Syscall:
 		switches = float64(s.LostP)
+		add(goruntime.LeavingSyscall, switches)
 	}
-	add(goruntime.Parking, f.Kind <= exectrace.Polled, count)
-	add(goruntime.Exiting, f.Kind == exectrace.Created, count)
-	add(goruntime.Yielding, f.Kind == exectrace.Yielded, count)
-	add(goruntime.Preempting, f.Kind == exectrace.Preempted, count)
-	add(goruntime.LeavingSyscall, true, float64(s.LostP))
-	add(goruntime.Switching, true, switches)
-	add(goruntime.Timers, f.Kind == exectrace.Timer || f.Kind == exectrace.Created && f.Family != nil && f.Family.Callback, count)
-	add(goruntime.LockedThreads, 2*float64(s.Pinned) >= switches, float64(s.Pinned))
-	// A wake-up is cheap when every P is busy and dear when one is idle.
-	searching := max(float64(s.Gap)-float64(plainSwitch)*switches, float64(s.Gap)/10)
-	add(goruntime.Idling, true, float64(s.ProcStarts)+searching/float64(threadWake))
+	add(goruntime.Switching, switches)
+	if f.Kind == evidence.Timer || f.Kind == evidence.Created && f.Family.ByTimer {
+		add(goruntime.Timers, count)
+	}
+	// Pinned counts the switches to a goroutine that is locked to its thread. They matter if they are half or more.
+	if 2*float64(s.Pinned) >= switches {
+		add(goruntime.LockedThreads, float64(s.Pinned))
+	}
+
+	// A wake-up is cheap when every P is busy and expensive when one is idle. The
+	// gap before a goroutine ran shows which it was, and a tenth of any gap is a search for work.
+	const leastSearching = 0.1
+	gap := float64(s.Gap)
+	if gap == 0 {
+		gap = float64(plainSwitch) * switches
+	}
+	searching := max(gap-float64(plainSwitch)*switches, leastSearching*gap)
+	add(goruntime.Idling, float64(s.ProcStarts)+searching/float64(threadWake))
 }
 
 // sharePools charges the samples in the scheduler whose cause was not recorded.
@@ -50,106 +68,123 @@ func (b *Bill) sharePools() {
 	seen := b.findUnseen()
 	for pool := goruntime.NoPool + 1; pool < goruntime.NumPools; pool++ {
 		samples := b.pooled.Where(func(c *Charge) bool { return c.Pool == pool })
-		total := samples.Share()
-		if total == 0 {
+		if samples.Share() == 0 {
 			continue
 		}
-		parts, left := b.partsOf(pool, total, seen), 1.0
+		parts := b.partsOf(pool, samples.Share(), seen)
+		left := 1.0
 		for _, e := range b.Entries {
 			if parts[e] > 0 {
 				left -= parts[e]
-				b.addSlice(samples, parts[e], e)
+				b.chargeEstimate(samples.slice(parts[e], schedulerStack), e)
 			}
 		}
-		for _, c := range samples {
-			if c.Share, c.Evidence = c.Share*left, report.Unattributed; pool == goruntime.Monitoring {
-				c.Entry, c.Evidence = b.entry(goruntime.Monitor, nil, nil), report.Measured
-			}
-			if left > 1e-9 {
-				b.add(c)
-			}
+		const roundingError = 1e-9
+		if left > roundingError {
+			b.chargeRemainder(samples, left)
 		}
 	}
 }
 
-// partsOf returns each entry's part of a pool. They add up to one at the most.
+// chargeEstimate adds charges to the bill as an entry's estimated part of a pool.
+func (b *Bill) chargeEstimate(charges Charges, e *Entry) {
+	context := e.Stack
+	if e.OnBehalf && !e.User.IsZero() {
+		context = append(slices.Clip(e.Stack), e.User)
+	}
+	for _, c := range charges {
+		c.Evidence = report.Estimated
+		c.Op = e.Op
+		c.Entry = e
+		c.Context = context
+		c.Family = b.FamilyOf(evidence.Family{})
+		b.add(c)
+	}
+}
+
+// chargeRemainder books the part of a pool that no line explains. The monitor thread works for the whole process.
+func (b *Bill) chargeRemainder(samples Charges, part float64) {
+	for _, c := range samples {
+		c.Share *= part
+		c.Evidence = report.Unattributed
+		if c.Pool == goruntime.Monitoring {
+			c.Entry = b.entryAt(goruntime.Monitor, nil, nil)
+			c.Evidence = report.Measured
+		}
+		b.add(c)
+	}
+}
+
+// partsOf divides a pool, which holds the given share of CPU, among the entries by their rates of events. seen is the
+// part of all goroutine switches that the events cover, so the parts add up to no more than that.
 func (b *Bill) partsOf(pool goruntime.Pool, share, seen float64) map[*Entry]float64 {
 	parts := map[*Entry]float64{}
-	// Where the probe knew the cause of most samples, the rest are not of the kind that it counts.
-	if recorded := b.Charges.Where(func(c *Charge) bool { return c.Pool != goruntime.NoPool && c.Evidence == report.Measured }); recorded.Share() < share {
+	// If the probe recorded the cause of most samples, the counted events are paid for
+	// already, so the remaining samples must have some other cause.
+	recorded := b.Charges.Where(func(c *Charge) bool { return c.Pool != goruntime.NoPool && c.Evidence == report.Measured })
+	if recorded.Share() < share {
 		var rate float64
 		for _, f := range b.Flows {
-			rate += f.drives[pool]
+			rate += f.poolRates[pool]
 		}
 		if b.Wall > 0 {
-			seen = min(seen, rate*maxPrice.Seconds()*b.Wall.Seconds()/(share*b.CPU.Seconds()))
+			seen = min(seen, rate*maxPrice.Seconds()/b.Cores(share))
 		}
 		for _, f := range b.Flows {
-			if f.To != nil && f.drives[pool] > 0 {
-				parts[f.To] += seen * f.drives[pool] / rate
+			if f.To != nil && f.poolRates[pool] > 0 {
+				parts[f.To] += seen * f.poolRates[pool] / rate
 			}
 		}
 	}
-	// Timers that never fire still have to be kept in order, and that is the doing of the lines that set them.
-	if arming := b.Entries.Only(goruntime.TimerArm); pool == goruntime.Timers && len(parts) == 0 && arming.Share() >= share/10 {
-		for _, e := range arming {
-			parts[e] = e.Charges.Share() / arming.Share()
+	if pool != goruntime.Timers || len(parts) > 0 {
+		return parts
+	}
+
+	// Timers that never fire must still be kept in order. That is the doing of the
+	// lines that set them, as long as those cost enough to account for it.
+	const leastPartOfPool = 0.1
+	setters := b.Entries.Only(goruntime.TimerArm)
+	if total := setters.Share(); total >= leastPartOfPool*share {
+		for _, e := range setters {
+			parts[e] = e.Share() / total
 		}
 	}
 	return parts
 }
 
-// addSlice charges a part of each of a pool's samples to an entry. It merges the slices that are too thin to draw.
-func (b *Bill) addSlice(samples Charges, part float64, e *Entry) {
-	const finest = 0.0002
-	thin := Charge{Class: goruntime.Class{Pool: samples[0].Pool}, Stack: callstack.Stack{{Func: "runtime.schedule"}, {Func: "runtime.mcall"}}}
-	add := func(c Charge) {
-		c.Category, c.Evidence, c.Op, c.Entry, c.Context, c.Family = report.Scheduler, report.Estimated, e.Op, e, e.Stack, b.family(nil)
-		if e.Remote && !e.User.IsZero() {
-			c.Context = append(slices.Clip(e.Stack), e.User)
-		}
-		b.add(&c)
-	}
-	for _, sample := range samples {
-		c := *sample
-		if c.Share *= part; c.Share >= finest {
-			add(c)
-		} else {
-			thin.Share += c.Share
-		}
-	}
-	if thin.Share > 0 {
-		add(thin)
-	}
-}
-
-// findUnseen finds what the traces missed, so that its cost does not land on a
-// bystander. It returns the part of the switching that they did see.
+// findUnseen finds the busy lines at which no event was counted, so that their cost does
+// not land on a bystander. It returns the part of all switching that was counted.
 func (b *Bill) findUnseen() (seen float64) {
-	// A trace may put an operation on another line than a profile does, but not in another function.
-	traced := map[string]bool{}
-	for _, e := range b.Entries {
-		traced[e.At().Func] = traced[e.At().Func] || len(e.Waits)+len(e.Wakes) > 0
-	}
+	// An event may put an operation on another line than a sample does, but not in another function.
+	counted := b.Entries.Where(func(e *Entry) bool { return len(e.Waits)+len(e.Wakes) > 0 }).Functions()
+	switches := func(c *Charge) bool { return c.Op == goruntime.Go || c.Op.IsChannel() && c.Has(goruntime.Blocking) }
 	var all, unseen float64
-	for _, e := range b.Entries.DearestFirst() {
-		share := e.Charges.Where(func(c *Charge) bool { return c.Op == goruntime.Go || c.Op.IsChannel() && c.Has(goruntime.Blocking) }).Share()
-		if all += share; b.Watched > 0 && !traced[e.At().Func] && share >= unseenShare && share*float64(b.Samples) >= unseenSamples {
-			b.Unseen, unseen = append(b.Unseen, e), unseen+share
+	for _, e := range b.Entries.ByCost() {
+		share := e.Charges.Where(switches).Share()
+		all += share
+		isBusy := share >= unseenShare && share*float64(b.Samples) >= unseenSamples
+		if b.Watched > 0 && isBusy && !counted[e.At().Func] {
+			b.Unseen = append(b.Unseen, e)
+			unseen += share
 		}
 	}
 	return 1 - unseen/max(all, unseenShare)
 }
 
-// addTypicalPrices stands in for a profile.
+// addTypicalPrices makes charges without any CPU samples, by giving each event a typical price.
 func (b *Bill) addTypicalPrices() {
-	for _, trace := range b.Evidence.Traces {
-		b.CPU += trace.Busy
+	for _, s := range b.Segments.WithSchedule() {
+		b.CPU += s.Schedule.Busy
 	}
 	for _, f := range b.Flows {
-		if cost := time.Duration(f.Count)*plainSwitch + time.Duration(f.ProcStarts)*threadWake; f.To != nil && f.Kind != exectrace.Syscall {
-			b.CPU += cost
-			b.add(&Charge{Share: cost.Seconds(), Category: report.Scheduler, Evidence: report.Estimated, Class: goruntime.Class{Op: f.To.Op, Pool: goruntime.Switching}, Family: f.Waiter, Entry: f.To})
+		if f.To == nil || f.Kind == evidence.Syscall {
+			continue
 		}
+		cost := time.Duration(f.Count)*plainSwitch + time.Duration(f.ProcStarts)*threadWake
+		b.CPU += cost
+		b.add(&Charge{
+			Share: cost.Seconds(), Category: report.Scheduler, Evidence: report.Estimated,
+			Class: goruntime.Class{Op: f.To.Op, Pool: goruntime.Switching}, Family: f.Waiter, Entry: f.To,
+		})
 	}
 }

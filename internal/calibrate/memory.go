@@ -19,14 +19,16 @@ const (
 func footprints() []Footprint {
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	goroutine := footprint(goroutinesPerBatch, func() {})
-	goroutine.Name, goroutine.PublishedStack = "goroutine", 2<<10
+	goroutine.Name = "goroutine"
+	goroutine.PublishedStack = 2 << 10
 	if goroutine.Resident == nil {
 		// Without the system's view, a thread's stack cannot be seen either.
 		return []Footprint{goroutine}
 	}
 	// A goroutine that ends while locked takes its thread with it.
 	thread := footprint(threadsPerBatch, runtime.LockOSThread)
-	thread.Name, thread.PublishedStack = "thread", 8<<20
+	thread.Name = "thread"
+	thread.PublishedStack = 8 << 20
 	return []Footprint{goroutine, thread}
 }
 

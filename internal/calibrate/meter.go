@@ -3,6 +3,8 @@ package calibrate
 import (
 	"runtime"
 	"time"
+
+	"github.com/schedtax/schedtax/internal/selfcpu"
 )
 
 // A meter times one operation, again and again.
@@ -28,7 +30,8 @@ func (m *meter) sample(d time.Duration) {
 	cpu, wall := timeOf(m.run, m.n)
 	if m.padding > 0 {
 		plainCPU, plainWall := timeOf(m.padOnly, m.n)
-		cpu, wall = max(0, cpu-plainCPU), max(0, wall-plainWall)
+		cpu = max(0, cpu-plainCPU)
+		wall = max(0, wall-plainWall)
 	}
 	m.cpu = append(m.cpu, float64(cpu)/float64(m.n))
 	m.wall = append(m.wall, float64(wall)/float64(m.n))
@@ -57,10 +60,10 @@ func countFor(run func(n int), d time.Duration) int {
 }
 
 func timeOf(run func(n int), n int) (cpu, wall time.Duration) {
-	startCPU, start := processCPU(), time.Now()
+	startCPU, start := selfcpu.Used(), time.Now()
 	run(n)
 	wall = max(time.Since(start), 1) // a coarse clock may not have moved
-	return processCPU() - startCPU, wall
+	return selfcpu.Used() - startCPU, wall
 }
 
 // work burns about a nanosecond a step. Each step needs the one before, so its

@@ -147,7 +147,9 @@ func handOffToIdleP(n int) {
 }
 
 func handOffBySelect(n int) {
-	ping, pong, never := make(chan int), make(chan int), make(chan struct{})
+	ping := make(chan int)
+	pong := make(chan int)
+	never := make(chan struct{})
 	send := func(c chan int) {
 		select {
 		case c <- 1:

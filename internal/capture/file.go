@@ -10,7 +10,7 @@ import (
 )
 
 // FormatVersion is the version of the capture file that Write produces.
-const FormatVersion = 2
+const FormatVersion = 3
 
 const (
 	manifestName = "schedtax.json"

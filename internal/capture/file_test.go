@@ -46,19 +46,24 @@ func TestFormat1StillGivesItsFinding(t *testing.T) {
 	}
 }
 
-// Format 2 adds the recording. This file too must never be made again.
-func TestFormat2StillGivesItsFinding(t *testing.T) {
-	file, err := os.ReadFile("testdata/format2.schedtax")
-	if err != nil {
-		t.Fatal(err)
-	}
-	c, err := read(file)
-	if err != nil {
-		t.Fatal(err)
-	}
-	r, err := analyze.Analyze(t.Context(), c, analyze.Options{})
-	if err != nil || !r.Profile.Recorded || len(r.Findings) != 1 || r.Findings[0].Name() != "timer-churn at programs/idle/main.go:40" {
-		t.Fatalf("got %+v, %v", r, err)
+// Format 2 adds the recording, and format 3 holds segments in its place. These files too must never be made again.
+func TestLaterFormatsStillGiveTheirFindings(t *testing.T) {
+	for name, want := range map[string]string{
+		"testdata/format2.schedtax": "timer-churn at programs/idle/main.go:40",
+		"testdata/format3.schedtax": "frequent-gc",
+	} {
+		file, err := os.ReadFile(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		c, err := read(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		r, err := analyze.Analyze(t.Context(), c, analyze.Options{})
+		if err != nil || !r.Profile.Recorded || len(r.Findings) != 1 || r.Findings[0].Name() != want {
+			t.Errorf("%s gave %+v, %v", name, r, err)
+		}
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os/signal"
-	"regexp"
 	"slices"
 	"time"
 
@@ -19,15 +18,20 @@ import (
 func newAttachCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "attach [flags] (URL... | --pid ID)",
-		Short: "Capture a running service by its pprof address or its process id, then report",
-		Long: `Capture a running service through net/http/pprof, with no restart, and report on
-stdout. URL is host:port, a base URL with any path prefix, or any /debug/pprof
-URL. Several URLs are replicas of one service, and share one bill.
+		Short: "Report on a running service, by its pprof address or process id",
+		Long: `Diagnose a service that is already running, without restarting it, and print the
+report on stdout. Attach while the service is under its usual load.
 
-CPU profiles alternate with traces that are kept short, so as to add little to
-the service's CPU. Ctrl-C reports what has been captured so far.
+URL is where the service serves net/http/pprof: host:port, a base URL with any
+path prefix, or any /debug/pprof URL. Several URLs are taken to be replicas of
+one service, and share one report. schedtax takes CPU profiles and execution
+traces in turn, and keeps the traces short, so that it adds little to the
+service's CPU.
 
-On Linux, --pid watches any Go process, with no port and no change to it.`,
+On Linux, --pid samples any Go process from outside, and needs no port. It
+usually needs root, and it cannot see how long requests wait.
+
+Ctrl-C reports on what has been captured so far.`,
 		Example: `  schedtax attach localhost:6060
   schedtax attach --pid 22320
   schedtax attach --duration 30s --save api.schedtax 10.0.0.5:6060 10.0.0.6:6060
@@ -45,7 +49,7 @@ On Linux, --pid watches any Go process, with no port and no change to it.`,
 		if err != nil {
 			return err
 		}
-		if err := out.check(); err != nil {
+		if err := cmp.Or(out.checkWarmup(flags.duration), out.check()); err != nil {
 			return err
 		}
 		if !cmd.Flags().Changed("duration") {
@@ -56,6 +60,8 @@ On Linux, --pid watches any Go process, with no port and no change to it.`,
 			return suggestPID(err, args)
 		}
 		defer result.Close()
+		out.again = attachAgain(cmd, args, flags.duration)
+		result.Capture.Program.HadArguments = out.again == "" || len(givenFlags(cmd)) > 0
 		return out.deliver(cmd.Context(), result.Capture, cmd.OutOrStdout())
 	}
 	return cmd
@@ -65,70 +71,33 @@ type attachFlags struct {
 	duration time.Duration
 	pid      int32
 	maxMB    int32
-	headers  []string
-	user, ca string
+	access   *accessFlags
 }
 
 func addAttachFlags(cmd *cobra.Command) *attachFlags {
-	f := &attachFlags{}
-	cmd.Flags().DurationVar(&f.duration, "duration", 10*time.Second, "how long to capture each URL; if not given, up to 60s until there are 400 CPU samples")
+	f := &attachFlags{access: addAccessFlags(cmd)}
+	cmd.Flags().DurationVar(&f.duration, "duration", 10*time.Second,
+		"how long to capture each URL; if not given, up to 60s until there are 400 CPU samples")
 	cmd.Flags().Int32Var(&f.pid, "pid", 0, "watch the Go process with this `ID`, in place of a URL (Linux)")
 	cmd.Flags().Int32Var(&f.maxMB, "max-mb", 64, "download at most `N` megabytes from each URL")
-	cmd.Flags().StringArrayVarP(&f.headers, "header", "H", nil, "send `'Name: value'`, or the headers in @FILE; may be repeated")
-	cmd.Flags().StringVarP(&f.user, "user", "u", "", "`name:password` for basic authentication")
-	cmd.Flags().StringVar(&f.ca, "ca", "", "trust the certificate authority in this PEM `FILE`")
-	// A stray token that starts with a dash would be repeated as an unknown flag.
-	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return cmp.Or(f.checkQuoting(), err) })
 	return f
 }
 
-func (f *attachFlags) parse(args []string) ([]httppprof.Target, httppprof.Options, error) {
-	if err := f.checkQuoting(); err != nil {
-		return nil, httppprof.Options{}, err
+func (f *attachFlags) parse(args []string) (targets []httppprof.Target, options httppprof.Options, err error) {
+	options = httppprof.Options{Duration: f.duration, MaxBytes: int64(f.maxMB) * httppprof.MB}
+	if options.Access, err = f.access.parse(); err != nil {
+		return nil, options, err
 	}
-	targets, err := parseTargets(args)
-	if err != nil {
-		return nil, httppprof.Options{}, err
+	if targets, err = parseTargets(args); err != nil {
+		return nil, options, err
 	}
-	options, err := f.options()
-	return targets, options, err
-}
-
-// splitHeader matches what is left of an unquoted header once the shell has cut it at a space.
-var splitHeader = regexp.MustCompile(`(?i)^([^\s:]+:|(proxy-)?authorization:(bearer|basic|token))$`)
-
-// checkQuoting keeps the rest of such a header from being taken for addresses, and looked up.
-func (f *attachFlags) checkQuoting() error {
-	if slices.ContainsFunc(f.headers, splitHeader.MatchString) {
-		return usageErrorf("--header lacks its value; put the whole header in quotes, as in -H 'Authorization: Bearer TOKEN'")
-	}
-	return nil
-}
-
-func (f *attachFlags) options() (httppprof.Options, error) {
-	options := httppprof.Options{Duration: f.duration, MaxBytes: int64(f.maxMB) * httppprof.MB}
 	if f.duration < time.Second {
-		return options, usageErrorf("--duration must be 1s or more, since net/http/pprof takes no shorter CPU profile")
+		return nil, options, usageErrorf("--duration must be 1s or more, since net/http/pprof takes no shorter CPU profile")
 	}
 	if f.maxMB < 1 {
-		return options, usageErrorf("--max-mb must be 1 or more")
+		return nil, options, usageErrorf("--max-mb must be 1 or more")
 	}
-	for _, header := range f.headers {
-		if err := options.Access.AddHeader(header); err != nil {
-			return options, usageErrorf("--header: %v", err)
-		}
-	}
-	if f.user != "" {
-		if err := options.Access.SetUser(f.user); err != nil {
-			return options, usageErrorf("--user: %v", err)
-		}
-	}
-	if f.ca != "" {
-		if err := options.Access.TrustCA(f.ca); err != nil {
-			return options, fmt.Errorf("--ca: %w", err)
-		}
-	}
-	return options, nil
+	return targets, options, nil
 }
 
 func parseTargets(args []string) ([]httppprof.Target, error) {
@@ -136,7 +105,8 @@ func parseTargets(args []string) ([]httppprof.Target, error) {
 		return nil, usageErrorf("name the service's pprof address, such as localhost:6060, or its process with --pid")
 	}
 	if len(args) > httppprof.MaxTargets {
-		return nil, usageErrorf("%d URLs are over the limit of %d; a few replicas stand for the rest", len(args), httppprof.MaxTargets)
+		return nil, usageErrorf("%d URLs are over the limit of %d; a few replicas stand for the rest", len(args),
+			httppprof.MaxTargets)
 	}
 	var targets []httppprof.Target
 	for i, arg := range args {
@@ -153,7 +123,8 @@ func parseTargets(args []string) ([]httppprof.Target, error) {
 }
 
 // captureTargets catches Ctrl-C only while it captures, so that a second one ends the command.
-func captureTargets(cmd *cobra.Command, targets []httppprof.Target, options httppprof.Options) (*httppprof.Result, error) {
+func captureTargets(cmd *cobra.Command, targets []httppprof.Target, options httppprof.Options) (*httppprof.Result,
+	error) {
 	ctx, stop := signal.NotifyContext(cmd.Context(), stopSignals...)
 	announce(cmd.ErrOrStderr(), targets, options)
 	cleared := make(chan struct{})
@@ -170,13 +141,15 @@ func captureTargets(cmd *cobra.Command, targets []httppprof.Target, options http
 func announce(w io.Writer, targets []httppprof.Target, options httppprof.Options) {
 	what, each := terminal.Safe(targets[0].Name), ""
 	if len(targets) > 1 {
-		what, each = fmt.Sprintf("%d replicas, %d at a time,", len(targets), min(len(targets), httppprof.AtOnce)), " each"
+		what = fmt.Sprintf("%d replicas, %d at a time,", len(targets), min(len(targets), httppprof.AtOnce))
+		each = " each"
 	}
 	length := options.Duration.String() + each
 	if options.Limit > options.Duration {
 		length += fmt.Sprintf(", or up to %.0fs until there are 400 CPU samples", options.Limit.Seconds())
 	}
-	fmt.Fprintf(w, "schedtax: capturing %s for %s: CPU, heap and goroutine profiles, and traces of at most 0.5s; up to %d MB%s. Ctrl-C reports early.\n",
+	fmt.Fprintf(w, "schedtax: capturing %s for %s: CPU, heap and goroutine profiles, and traces of at most 0.5s; "+
+		"up to %d MB%s. Ctrl-C reports early.\n",
 		what, length, options.MaxBytes/httppprof.MB, each)
 }
 

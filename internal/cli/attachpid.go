@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/signal"
@@ -28,18 +29,21 @@ func attachToProcess(cmd *cobra.Command, args []string, flags *attachFlags, out 
 	case flags.duration <= 0:
 		return usageErrorf("--duration must be above zero")
 	}
-	if err := out.check(); err != nil {
+	if err := cmp.Or(out.checkWarmup(flags.duration), out.check()); err != nil {
 		return err
 	}
-	limit, length := perf.Limit{Most: flags.duration}, flags.duration.String()
+	limit := perf.Limit{Most: flags.duration}
+	length := flags.duration.String()
 	if !cmd.Flags().Changed("duration") {
-		limit, length = perf.Limit{Least: flags.duration, Most: time.Minute}, length+", or up to 60s until there are enough CPU samples"
+		limit = perf.Limit{Least: flags.duration, Most: time.Minute}
+		length += ", or up to 60s until there are enough CPU samples"
 	}
 	// Ctrl-C is caught only during the capture, so that a second one ends the command.
 	ctx, stop := signal.NotifyContext(cmd.Context(), stopSignals...)
 	var status sync.WaitGroup
 	captured, err := perf.Watch(ctx, int(flags.pid), nil, limit, func(name string) {
-		fmt.Fprintf(cmd.ErrOrStderr(), "schedtax: watching process %d (%s) for %s. Ctrl-C reports early.\n", flags.pid, terminal.Safe(name), length)
+		fmt.Fprintf(cmd.ErrOrStderr(), "schedtax: watching process %d (%s) for %s. Ctrl-C reports early.\n",
+			flags.pid, terminal.Safe(name), length)
 		status.Go(func() { showElapsed(ctx, terminal.NewStatus(cmd.ErrOrStderr()), flags.duration) })
 	})
 	stop()
@@ -47,6 +51,7 @@ func attachToProcess(cmd *cobra.Command, args []string, flags *attachFlags, out 
 	if err != nil {
 		return err
 	}
+	out.again = attachAgain(cmd, nil, flags.duration)
 	return out.deliver(cmd.Context(), captured, cmd.OutOrStdout())
 }
 
@@ -54,7 +59,8 @@ func attachToProcess(cmd *cobra.Command, args []string, flags *attachFlags, out 
 func suggestPID(err error, args []string) error {
 	if pid, notNumber := strconv.ParseUint(args[0], 10, 31); notNumber == nil && len(args) == 1 {
 		if _, gone := os.Stat(fmt.Sprintf("/proc/%d", pid)); gone == nil {
-			return fmt.Errorf("%w\na bare number is a port; for the process with that id, run 'schedtax attach --pid %d'", err, pid)
+			return fmt.Errorf("%w\na bare number is a port; for the process with that id, "+
+				"run 'schedtax attach --pid %d'", err, pid)
 		}
 	}
 	return err

@@ -18,7 +18,8 @@ type buildFlags struct{ set *pflag.FlagSet }
 
 func addBuildFlags(cmd *cobra.Command) buildFlags {
 	set := pflag.NewFlagSet("build", pflag.ContinueOnError)
-	for _, name := range []string{"tags", "ldflags", "gcflags", "asmflags", "mod", "modfile", "overlay", "pgo", "buildvcs"} {
+	withValues := []string{"tags", "ldflags", "gcflags", "asmflags", "mod", "modfile", "overlay", "pgo", "buildvcs"}
+	for _, name := range withValues {
 		set.String(name, "", "as for go build")
 	}
 	for _, name := range []string{"race", "trimpath"} {
@@ -39,7 +40,8 @@ func (b buildFlags) target(cmd *cobra.Command, args []string) (launch.Target, []
 	}
 	for _, extra := range args[1:] {
 		if cmd.Name() != "test" && (!strings.HasSuffix(extra, ".go") || !strings.HasSuffix(args[0], ".go")) {
-			return launch.Target{}, nil, usageErrorf("name one package, and put its arguments after --, as in '%s %s -- %s'", cmd.CommandPath(), args[0], extra)
+			return launch.Target{}, nil, usageErrorf("name one package, and put its arguments after --, "+
+				"as in '%s %s -- %s'", cmd.CommandPath(), args[0], extra)
 		}
 	}
 	if cmd.Name() == "test" {
@@ -50,17 +52,20 @@ func (b buildFlags) target(cmd *cobra.Command, args []string) (launch.Target, []
 	}
 	target := launch.Target{Patterns: args}
 	b.set.VisitAll(func(f *pflag.Flag) {
-		if !f.Changed {
-			return
+		if f.Changed {
+			target.Flags = append(target.Flags, spellBuildFlag(f.Name, f.Value.String()))
 		}
-		value := f.Value.String()
-		// The build may happen in another folder.
-		if value != "" && (f.Name == "modfile" || f.Name == "overlay" || f.Name == "pgo" && value != "auto" && value != "off") {
-			value, _ = filepath.Abs(value)
-		}
-		target.Flags = append(target.Flags, fmt.Sprintf("-%s=%s", f.Name, value))
 	})
 	return target, rest, nil
+}
+
+// spellBuildFlag makes a path in a build flag absolute, since the build may happen in another folder.
+func spellBuildFlag(name, value string) string {
+	isProfile := name == "pgo" && value != "auto" && value != "off"
+	if value != "" && (name == "modfile" || name == "overlay" || isProfile) {
+		value, _ = filepath.Abs(value)
+	}
+	return fmt.Sprintf("-%s=%s", name, value)
 }
 
 // takeFrom moves the build flags out of go test's flags, since they also

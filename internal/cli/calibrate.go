@@ -15,12 +15,15 @@ func newCalibrate() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "calibrate",
 		Short: "Measure what scheduler operations cost on this machine",
-		Long: `Measure what these cost here: a goroutine switch and start, a channel hand-off,
-a select, a timer, a contended lock, a system call, a thread switch, and the
-memory of a goroutine and of a thread. It ends with the least work per hand-off
-and per goroutine that keeps the scheduler tax under 5%.
+		Long: `Measure what these cost on this machine: switching and starting goroutines,
+passing an item over a channel, a select, a timer, a contended lock, a system
+call, a thread switch, and the memory of a goroutine and of a thread.
 
-It takes about 10 s. Run it on a quiet machine.`,
+The output ends with how much work each item or goroutine must carry for the
+scheduler to take under 5% of the CPU. Use that to size batches and tasks. It
+does not change the predictions in reports.
+
+It takes 10 to 20 seconds. Run it on a quiet machine.`,
 		Example: `  schedtax calibrate
   GOMAXPROCS=4 schedtax calibrate --json costs.json`,
 		Args:              cobra.NoArgs,
@@ -33,7 +36,7 @@ It takes about 10 s. Run it on a quiet machine.`,
 
 func runCalibrate(cmd *cobra.Command, jsonPath string) error {
 	if jsonPath != "" {
-		if err := outfile.Check(jsonPath); err != nil {
+		if err := outfile.JSON.Check(jsonPath); err != nil {
 			return err
 		}
 	}

@@ -14,53 +14,75 @@ import (
 	"github.com/schedtax/schedtax/internal/render/jsonout"
 	"github.com/schedtax/schedtax/internal/render/text"
 	"github.com/schedtax/schedtax/internal/terminal"
+	"github.com/schedtax/schedtax/internal/watch/store"
 )
 
 type diffOptions struct {
 	files *resultFiles
 	gate  *gate
+	// before, after and target choose the two sides from a watcher's store.
+	before, after, target string
 }
 
 func newDiffCommand() *cobra.Command {
 	o := diffOptions{gate: newGate()}
 	cmd := &cobra.Command{
-		Use:   "diff [flags] BEFORE AFTER",
+		Use:   "diff [flags] (BEFORE AFTER | --before SIDE --after SIDE STORE)",
 		Short: "Compare runs before and after a change",
-		Long: `Show CPU and the scheduler tax before and after a change, the findings that are
-fixed, new and changed, and the predicted saving beside the real one.
+		Long: `Compare a program before and after a change. The result shows how its CPU and
+the scheduler's share of it changed, which findings are fixed, new or changed,
+and the predicted saving beside the real one.
 
-Each side is a capture (--save), a JSON report (--json), or a folder with one
-for each run. With four or more runs a side, noise is told from change by a
-rank test.`,
+Each side is a capture (--save), a JSON report (--json), or a folder with one of
+those for each run. One run on each side can show only a large change. With four
+or more, a statistical test tells a small change from noise.
+
+With the store of 'schedtax watch', --before and --after each name a stretch of
+time, as in 3h..2h or 02:00..02:30, or a version of the program.`,
 		Example: `  schedtax diff before.schedtax after.schedtax
-  schedtax diff --fail-over 10 --markdown comment.md base/ head/`,
+  schedtax diff --fail-over 10 --markdown comment.md base/ head/
+  schedtax diff --before 25h..24h --after 1h..now /var/lib/schedtax
+  schedtax diff --before v1.4.0 --after v1.5.0 --target api /var/lib/schedtax`,
 		RunE: o.run,
 	}
 	o.files = addResultFlags(cmd, true)
-	cmd.Flags().Var(o.gate, "fail-over", "exit with code 3 if the tax grew by more than `PERCENT` points, or the evidence is thin")
+	cmd.Flags().Var(o.gate, "fail-over",
+		"exit with code 3 if the scheduler's share grew by over `PERCENT` points, or there is too little evidence")
+	cmd.Flags().StringVar(&o.before, "before", "", "in a store, the first side: a `STRETCH` such as 3h..2h, or a version")
+	cmd.Flags().StringVar(&o.after, "after", "", "in a store, the second side: a `STRETCH` such as 1h..now, or a version")
+	addTargetFlag(cmd, &o.target)
 	return cmd
 }
 
-func (o *diffOptions) run(cmd *cobra.Command, args []string) error {
-	if len(args) != 2 {
-		return usageErrorf("name two sides, BEFORE and AFTER; for several runs a side, name a folder each")
+// open reads the two sides.
+func (o *diffOptions) open(cmd *cobra.Command, args []string) (sides [2]diff.Runs, err error) {
+	if o.before+o.after+o.target != "" || slices.ContainsFunc(args, store.Is) {
+		return o.openStore(cmd, args)
 	}
+	if len(args) != 2 {
+		return sides, usageErrorf("name two sides, BEFORE and AFTER; for several runs a side, name a folder each")
+	}
+	status := terminal.NewStatus(cmd.ErrOrStderr())
+	defer status.Clear()
+	for i, name := range args {
+		status.Set("schedtax: reading %s", name)
+		if sides[i], err = diff.Open(cmd.Context(), name); err != nil {
+			return sides, err
+		}
+	}
+	return sides, nil
+}
+
+func (o *diffOptions) run(cmd *cobra.Command, args []string) error {
 	if err := o.files.check(args); err != nil {
 		return err
 	}
-	status := terminal.NewStatus(cmd.ErrOrStderr())
-	var sides [2]diff.Runs
-	for i, name := range args {
-		status.Set("schedtax: reading %s", name)
-		var err error
-		sides[i], err = diff.Open(cmd.Context(), name)
-		status.Clear()
-		if err != nil {
-			return err
-		}
+	sides, err := o.open(cmd, args)
+	if err != nil {
+		return err
 	}
 	result := diff.Compare(sides[0], sides[1])
-	err := o.files.write(result,
+	err = o.files.write(result,
 		func(w io.Writer) error { return text.WriteDiff(w, result, text.StyleFor(w)) },
 		func(w io.Writer) error { return text.WriteDiffMarkdown(w, result) })
 	if err != nil {
@@ -79,7 +101,8 @@ func addResultFlags(cmd *cobra.Command, markdown bool) *resultFiles {
 	f := &resultFiles{cmd: cmd}
 	cmd.Flags().StringVar(&f.json, "json", "", "write the result as JSON to `FILE` (- for stdout)")
 	if markdown {
-		cmd.Flags().StringVar(&f.markdown, "markdown", "", "write it as Markdown, for a pull request, to `FILE` (- for stdout)")
+		cmd.Flags().StringVar(&f.markdown, "markdown", "",
+			"write it as Markdown, for a pull request, to `FILE` (- for stdout)")
 	}
 	return f
 }
@@ -116,6 +139,12 @@ func checkOutputFlag(cmd *cobra.Command, name string, inputs []string) error {
 				return usageErrorf("--%s would overwrite %s, which is an input; name another file", name, input)
 			}
 		}
+	}
+	if name == "markdown" {
+		return outfile.Markdown.Check(path)
+	}
+	if name == "json" {
+		return outfile.JSON.Check(path)
 	}
 	return outfile.Check(path)
 }

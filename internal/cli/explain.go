@@ -16,9 +16,11 @@ func newExplain() *cobra.Command {
 	}
 	return &cobra.Command{
 		Use:   "explain [RULE]",
-		Short: "Explain a rule: why it costs, the cure, and when to ignore it",
-		Long: `Print a rule's page: why the pattern costs CPU, code before and after the cure,
-what will not help, and when to ignore the finding. With no rule, list them all.`,
+		Short: "Explain a rule: why it costs, how to fix it, and when to ignore it",
+		Long: `Each finding in a report names a rule, such as chatty-channel. This command
+prints the rule's page: why the pattern costs CPU or time, code before and after
+the fix, what will not help, and when to ignore the finding. With no rule, it
+lists them all.`,
 		Example: `  schedtax explain
   schedtax explain chatty-channel`,
 		Args:      cobra.MaximumNArgs(1),
@@ -36,7 +38,7 @@ func runExplain(cmd *cobra.Command, args []string) error {
 	if !ok {
 		return usageErrorf("there is no rule %q; the rules are:\n\n%s", args[0], listRules())
 	}
-	page, err := rule.Text()
+	page, err := explain.Text(rule)
 	if err != nil {
 		return err
 	}
@@ -47,7 +49,7 @@ func runExplain(cmd *cobra.Command, args []string) error {
 func listRules() string {
 	var list strings.Builder
 	for _, rule := range explain.Rules() {
-		fmt.Fprintf(&list, "  %-16s %s\n", rule.Name, rule.Summary)
+		fmt.Fprintf(&list, "  %-18s %s\n", rule.Name, rule.Summary)
 	}
 	return list.String()
 }

@@ -57,7 +57,8 @@ type delayGate struct {
 }
 
 func (g *delayGate) Set(text string) (err error) {
-	if g.limit, err = time.ParseDuration(text); err != nil || g.limit < 0 {
+	g.limit, err = time.ParseDuration(text)
+	if err != nil || g.limit < 0 {
 		return errors.New("give a length of time with its unit, such as 20ms")
 	}
 	g.text = text
@@ -71,7 +72,7 @@ func (g *delayGate) check(r *report.Report, log io.Writer) error {
 	if g.text == "" {
 		return nil
 	}
-	passed, why := r.Latency.Gate(g.limit)
+	passed, why := r.DelayGate(g.limit)
 	if !passed {
 		return flaggedErrorf("--fail-delay %s %s", g, terminal.Safe(why))
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/schedtax/schedtax/internal/analyze"
 	"github.com/schedtax/schedtax/internal/capture"
+	"github.com/schedtax/schedtax/internal/capture/redact"
 	"github.com/schedtax/schedtax/internal/outfile"
 	"github.com/schedtax/schedtax/internal/render/html"
 	"github.com/schedtax/schedtax/internal/render/jsonout"
@@ -27,57 +28,68 @@ import (
 // A format is a file that a report can be written as.
 type format struct {
 	flag, usage string
+	kind        outfile.Kind
 	// binary formats are kept off a terminal.
 	binary bool
-	write  func(io.Writer, *report.Report, *capture.Capture) error
+	// write is nil for the capture, which is saved even if there is no report.
+	write func(io.Writer, *report.Report) error
 }
 
 var formats = []format{
-	{"save", "keep the capture in `FILE`, for 'schedtax report'", true,
-		func(w io.Writer, r *report.Report, c *capture.Capture) error {
-			saved := *c
-			saved.Sources = r.Sources // so that it gives the same report wherever it is opened
-			return capture.Write(w, &saved)
-		}},
-	{"json", "write the report as JSON to `FILE` (- for stdout)", false,
-		func(w io.Writer, r *report.Report, _ *capture.Capture) error { return jsonout.Write(w, r) }},
-	{"html", "write the report as one self-contained page to `FILE`", false,
-		func(w io.Writer, r *report.Report, _ *capture.Capture) error { return html.Write(w, r) }},
-	{"pprof", "write the CPU profile to `FILE`, with scheduler time under the lines that caused it", true,
-		func(w io.Writer, r *report.Report, _ *capture.Capture) error { return pprofout.Write(w, r) }},
+	{flag: "save", kind: outfile.Capture, binary: true,
+		usage: "keep the capture in `FILE`, for 'schedtax report'"},
+	{flag: "json", kind: outfile.JSON,
+		write: func(w io.Writer, r *report.Report) error { return jsonout.Write(w, r) },
+		usage: "write the report as JSON to `FILE` (- for stdout)"},
+	{flag: "html", kind: outfile.HTML, write: html.Write,
+		usage: "write the report as one self-contained page to `FILE`"},
+	{flag: "pprof", kind: outfile.Pprof, binary: true, write: pprofout.Write,
+		usage: "write a CPU profile to `FILE`, with the runtime's time under the lines that caused it"},
 }
 
 // outputs are the flags of every command that reports.
 type outputs struct {
 	cmd        *cobra.Command
-	paths      []*string // one for each format
 	sourceDirs []string
+	warmup     time.Duration
 	gate       *gate
 	delayGate  delayGate
-	// try is the try command that repeats this run, if there is one.
-	try string
+	// try is the try command that repeats this run, and again the command that captures more of it.
+	// Both may hold the user's arguments, so they are for the terminal alone. Either may be empty.
+	try, again string
 }
 
 func addOutputFlags(cmd *cobra.Command) *outputs {
 	o := &outputs{cmd: cmd, gate: newGate()}
-	cmd.Flags().Var(o.gate, "fail-over", "exit with code 3 if a finding would save more than `PERCENT` of CPU, or the evidence is thin")
-	cmd.Flags().Var(&o.delayGate, "fail-delay", "exit with code 3 if a finding holds a request up for longer than `DURATION`, or too little was watched")
+	flags := cmd.Flags()
+	flags.DurationVar(&o.warmup, "warmup", 0, "leave the first `DURATION` of the capture out of the report, such as 5s")
+	flags.Var(o.gate, "fail-over",
+		"exit with code 3 if a finding would save more than `PERCENT` of CPU, or there is too little evidence")
+	flags.Var(&o.delayGate, "fail-delay",
+		"exit with code 3 if a request was held up for longer than `DURATION`, or too few were seen")
 	for _, f := range formats {
-		o.paths = append(o.paths, cmd.Flags().String(f.flag, "", f.usage))
+		flags.String(f.flag, "", f.usage)
 	}
 	return o
 }
 
+// path returns the file that a format's flag names, or "".
+func (o *outputs) path(flag string) string { return o.cmd.Flags().Lookup(flag).Value.String() }
+
 // addSourceFlag is for commands whose program may have been built elsewhere.
 func (o *outputs) addSourceFlag() {
-	o.cmd.Flags().StringArrayVar(&o.sourceDirs, "source", nil, "look for the program's source in `DIR` (default: the current module)")
+	o.cmd.Flags().StringArrayVar(&o.sourceDirs, "source", nil,
+		"look for the program's source in `DIR` (default: the current module)")
 }
 
 // check fails now on a path that would fail after the capture.
 func (o *outputs) check() error {
+	if o.warmup < 0 {
+		return usageErrorf("--warmup must not be negative")
+	}
 	taken := map[string]string{}
-	for i, f := range formats {
-		path := *o.paths[i]
+	for _, f := range formats {
+		path := o.path(f.flag)
 		if path == "" {
 			if o.cmd.Flags().Changed(f.flag) {
 				return usageErrorf("--%s needs a file name", f.flag)
@@ -92,11 +104,15 @@ func (o *outputs) check() error {
 		if path == outfile.Stdout && f.binary && terminal.Is(o.cmd.OutOrStdout()) {
 			return usageErrorf("--%s writes binary data; name a file, or redirect stdout", f.flag)
 		}
-		if err := outfile.Check(path); err != nil {
+		if err := f.kind.Check(path); err != nil {
 			return err
 		}
 	}
-	for _, dir := range o.sourceDirs {
+	return checkSourceDirs(o.sourceDirs)
+}
+
+func checkSourceDirs(dirs []string) error {
+	for _, dir := range dirs {
 		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 			return fmt.Errorf("--source %s is not a folder; name the folder that holds the program's go.mod", dir)
 		}
@@ -104,37 +120,78 @@ func (o *outputs) check() error {
 	return nil
 }
 
+// checkWarmup fails if the warm-up would leave nothing of a capture that is limited to a duration.
+func (o *outputs) checkWarmup(duration time.Duration) error {
+	if duration > 0 && o.warmup >= duration {
+		return usageErrorf("--warmup %s leaves nothing of a capture of %s; give a longer --duration", o.warmup,
+			duration)
+	}
+	return nil
+}
+
 func (o *outputs) usesStdout() bool {
-	return slices.ContainsFunc(o.paths, func(path *string) bool { return *path == outfile.Stdout })
+	return slices.ContainsFunc(formats, func(f format) bool { return o.path(f.flag) == outfile.Stdout })
 }
 
 // deliver analyses a capture, prints the report on screen, and writes the files.
 // The report goes to stderr when a file has taken stdout.
 func (o *outputs) deliver(ctx context.Context, c *capture.Capture, screen io.Writer) error {
-	status := terminal.NewStatus(o.cmd.ErrOrStderr())
-	r, err := analyze.Analyze(ctx, c, analyze.Options{SourceDirs: o.sourceDirs, Progress: traceProgress(status)})
-	status.Clear()
+	stderr := o.cmd.ErrOrStderr()
+	if o.usesStdout() {
+		screen = stderr
+	}
+	r, saveErr, err := o.analyzeAndSave(ctx, c)
 	if err != nil {
-		return err
+		return errors.Join(err, saveErr)
 	}
-	if r.Try = o.try; o.usesStdout() {
-		screen = o.cmd.ErrOrStderr()
+	errs := []error{
+		saveErr,
+		text.Write(screen, o.withCommands(r, c.Program), text.StyleFor(screen)),
+		annotate(stderr, r),
 	}
-	errs := []error{text.Write(screen, r, text.StyleFor(screen)), annotate(o.cmd.ErrOrStderr(), r)}
-	for i, f := range formats {
-		if path := *o.paths[i]; path != "" {
-			fill := func(w io.Writer) error { return f.write(w, r, c) }
-			err := outfile.Write(path, o.cmd.OutOrStdout(), fill)
-			if err != nil && f.flag == "save" {
-				err = errors.Join(err, outfile.Rescue("capture-*.schedtax", fill))
-			}
-			errs = append(errs, err)
+	for _, f := range formats {
+		if path := o.path(f.flag); path != "" && f.write != nil {
+			fill := func(w io.Writer) error { return f.write(w, r) }
+			errs = append(errs, outfile.Write(path, o.cmd.OutOrStdout(), fill))
 		}
 	}
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}
-	return errors.Join(o.gate.check(r.Gate, o.cmd.ErrOrStderr()), o.delayGate.check(r, o.cmd.ErrOrStderr()))
+	return errors.Join(o.gate.check(r.Gate, stderr), o.delayGate.check(r, stderr))
+}
+
+// analyzeAndSave writes the --save file whether or not the analysis succeeds. A run may be hard to repeat.
+func (o *outputs) analyzeAndSave(ctx context.Context, c *capture.Capture) (r *report.Report, saveErr, err error) {
+	path := o.path("save")
+	if path == "" {
+		r, err = o.analyze(ctx, c)
+		return r, nil, err
+	}
+	saved := redact.Capture(c)
+	fill := func(w io.Writer) error { return capture.Write(w, saved) }
+	if !outfile.IsStream(path) {
+		// This copy outlives a crash or a Ctrl-C in the analysis. If it fails, so will the next, which says why.
+		_ = outfile.Write(path, nil, fill)
+	}
+	r, err = o.analyze(ctx, c)
+	if err == nil {
+		saved.Sources = r.Sources // so that it gives the same report wherever it is opened
+	}
+	saveErr = outfile.Write(path, o.cmd.OutOrStdout(), fill)
+	if saveErr != nil {
+		saveErr = errors.Join(saveErr, outfile.Rescue("capture-*.schedtax", fill))
+	} else if err != nil {
+		err = fmt.Errorf("%w\nthe capture is kept in %s", err, path)
+	}
+	return r, saveErr, err
+}
+
+func (o *outputs) analyze(ctx context.Context, c *capture.Capture) (*report.Report, error) {
+	status := terminal.NewStatus(o.cmd.ErrOrStderr())
+	defer status.Clear()
+	options := analyze.Options{SourceDirs: o.sourceDirs, Warmup: o.warmup, Progress: traceProgress(status)}
+	return analyze.Analyze(ctx, c, options)
 }
 
 // traceProgress draws a bar, once reading has taken long enough to need one.
@@ -151,6 +208,7 @@ func traceProgress(status *terminal.Status) func(done, total int64) {
 			return
 		}
 		filled := int(width * done / max(total, 1))
-		status.Set("schedtax: reading traces [%-*s] %d of %d MB", width, strings.Repeat("=", filled), done>>20, total>>20)
+		status.Set("schedtax: reading traces [%-*s] %d of %d MB", width, strings.Repeat("=", filled), done>>20,
+			total>>20)
 	}
 }

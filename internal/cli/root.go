@@ -63,13 +63,23 @@ func isAddressForCommand(err error) bool {
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "schedtax",
-		Short: "Find the lines that burn CPU in the Go scheduler",
-		Long: `schedtax names the lines that make a Go program burn CPU in the scheduler,
-says what to change, and predicts how much that will save.
+		Short: "Find the lines that make a Go program lose CPU or time in the runtime",
+		Long: `schedtax finds the lines that make a Go program lose CPU in the runtime: in the
+scheduler, garbage collection, allocation, system calls, C calls and contended
+locks and atomics. It also finds the lines that keep requests waiting. For each,
+it says what to change, and for CPU it predicts how much that will save.
 
-Exit codes: 0 a report was made; 1 an error, or the program failed;
-2 wrong usage; 3 a gate tripped, or vet found something.`,
+Start with one of these:
+
+  schedtax run PACKAGE   runs your program once, and prints a diagnosis
+  schedtax try PACKAGE   also writes the fixes, measures them, and gives a patch
+
+For a service that is already running, use 'schedtax attach'.
+
+Exit codes: 0 a report was made; 1 an error, or the program failed; 2 wrong
+usage; 3 --fail-over or --fail-delay did not pass, or vet found something.`,
 		Example: `  schedtax run ./cmd/server -- -port 8080
+  schedtax try --out fixes ./cmd/convert -- big.csv
   schedtax test ./parser -- -run '^$' -bench Parse
   schedtax attach localhost:6060
   schedtax report cpu.pprof trace.out`,
@@ -81,6 +91,8 @@ Exit codes: 0 a report was made; 1 an error, or the program failed;
 		newRunCommand(),
 		newTestCommand(),
 		newAttachCommand(),
+		newWatchCommand(),
+		newHistoryCommand(),
 		newReportCommand(),
 		newTryCommand(),
 		newDiffCommand(),

@@ -30,16 +30,22 @@ func newRunCommand() *cobra.Command {
 	var load process.Load
 	cmd := newLaunchCommand(launch.PrepareRun, &load, &cobra.Command{
 		Use:   "run [flags] PACKAGE[@VERSION]|BINARY [-- ARGS]",
-		Short: "Build and run a program, then report its scheduler tax",
-		Long: `Build PACKAGE (or .go files) with a capture agent, run it, and report on stderr
-when it ends. Nothing in your tree is written. The program keeps its stdin,
-stdout, stderr, environment and working directory; only when a report is sent
-to stdout ("-") does the program's stdout go to stderr.
+		Short: "Build and run a program, then report where it loses CPU or time",
+		Long: `Build PACKAGE (or .go files), run it, and print a report on stderr when it ends.
+The report names the lines that cost CPU in the runtime or keep requests
+waiting, and says what to change. Give the program a second or more of CPU work.
 
-A BINARY is run as it is, and watched as by 'attach --pid' (Linux).
+The build uses a copy of the Go runtime that records what the scheduler does, so
+the first one compiles every package again. schedtax writes nothing in your
+source tree. The program keeps its stdin, stdout, stderr, environment and
+working directory. If you send a report to stdout ("-"), the program's own
+stdout goes to stderr instead.
 
-For a server, name a --load command: the server is stopped when that ends. Or
-stop it with --duration or Ctrl-C. The report follows.`,
+A BINARY is run as it is, and sampled from outside as by 'attach --pid' (Linux).
+
+For a server, give a --load command that sends it requests. The server is
+stopped when that command ends. You can also stop any program with --duration
+or Ctrl-C, and still get the report.`,
 		Example: `  schedtax run .
   schedtax run ./cmd/server -- -port 8080
   schedtax run --duration 30s --save before.schedtax ./cmd/server
@@ -53,8 +59,10 @@ stop it with --duration or Ctrl-C. The report follows.`,
 }
 
 func addLoadFlags(cmd *cobra.Command, load *process.Load) {
-	cmd.Flags().StringVar(&load.Command, "load", "", "treat the program as a server, and run the shell `COMMAND` against it")
-	cmd.Flags().StringVar(&load.Ready, "ready", "", "start the load once `HOST:PORT` takes connections (default: after 1s)")
+	cmd.Flags().StringVar(&load.Command, "load", "",
+		"treat the program as a server, and run the shell `COMMAND` against it")
+	cmd.Flags().StringVar(&load.Ready, "ready", "",
+		"start the load once `HOST:PORT` takes connections (default: after 1s)")
 }
 
 func checkLoad(cmd *cobra.Command, load process.Load) error {
@@ -73,10 +81,11 @@ func checkLoad(cmd *cobra.Command, load process.Load) error {
 func newTestCommand() *cobra.Command {
 	return newLaunchCommand(launch.PrepareTests, new(process.Load), &cobra.Command{
 		Use:   "test [flags] PACKAGES [-- GO TEST FLAGS]",
-		Short: "Run tests or benchmarks, then report their scheduler tax",
-		Long: `Run go test with a capture agent, and report on stderr when it ends. Several
-packages run one after another, and share one report. Nothing in your tree is
-written.`,
+		Short: "Run tests or benchmarks, then report where they lose CPU or time",
+		Long: `Run go test as 'schedtax run' runs a program, and print a report on stderr when
+it ends. The report covers the whole test binary, so choose one benchmark if you
+want to know about that alone. Several packages run one after another, and share
+one report. schedtax writes nothing in your source tree.`,
 		Example: `  schedtax test ./...
   schedtax test ./parser -- -run '^$' -bench Parse -benchtime 3s`,
 	})
@@ -90,7 +99,8 @@ func newLaunchCommand(prepare prepareFunc, load *process.Load, cmd *cobra.Comman
 		out.addSourceFlag()
 	}
 	build := addBuildFlags(cmd)
-	duration := cmd.Flags().Duration("duration", 0, "stop the program after this long, such as 30s (default: when it ends)")
+	duration := cmd.Flags().Duration("duration", 0,
+		"stop the program after this long, such as 30s (default: when it ends)")
 	cmd.SetFlagErrorFunc(hintAtDash)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		target, rest, err := build.target(cmd, args)
@@ -100,10 +110,13 @@ func newLaunchCommand(prepare prepareFunc, load *process.Load, cmd *cobra.Comman
 		if *duration < 0 {
 			return usageErrorf("--duration must not be negative")
 		}
-		if err := cmp.Or(checkLoad(cmd, *load), out.check()); err != nil {
+		if err := cmp.Or(checkLoad(cmd, *load), out.checkWarmup(*duration), out.check()); err != nil {
 			return err
 		}
-		run := launch.Run{Args: rest, Duration: *duration, Stdin: cmd.InOrStdin(), Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr()}
+		run := launch.Run{
+			Args: rest, Duration: *duration, Stdin: cmd.InOrStdin(), Stdout: cmd.OutOrStdout(),
+			Stderr: cmd.ErrOrStderr(),
+		}
 		run.Load = process.Load{Command: load.Command, Ready: load.Ready, Output: run.Stderr}
 		if out.usesStdout() {
 			run.Stdout = run.Stderr
@@ -120,6 +133,7 @@ func newLaunchCommand(prepare prepareFunc, load *process.Load, cmd *cobra.Comman
 		if !program.Prebuilt && program.Packages() == nil {
 			out.try = tryCommand(cmd.Name() == "test", target, run)
 		}
+		out.again = launchAgain(cmd, target.Patterns, rest, *duration)
 		return captureAndReport(cmd, program, run, out)
 	}
 	return cmd
@@ -157,6 +171,7 @@ func captureAndReport(cmd *cobra.Command, program *launch.Program, run launch.Ru
 	if err != nil {
 		return err
 	}
+	captured.Program.HadArguments = len(run.Args) > 0 || len(givenFlags(cmd)) > 0
 	fmt.Fprintln(run.Stderr) // sets the report off from the program's output
 	err = out.deliver(cmd.Context(), captured, run.Stderr)
 	if failure := captured.Program.Failure; failure != "" {

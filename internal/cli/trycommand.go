@@ -19,11 +19,16 @@ func tryCommand(isTest bool, target launch.Target, run launch.Run) string {
 	}
 	if run.Load.Command != "" {
 		words = append(words, "--load", run.Load.Command)
-	} else if run.Duration > 0 {
-		words = append(words, "--load", "YOUR LOAD COMMAND") // try needs the same work in each run
 	}
-	if words = append(words, target.Patterns...); len(run.Args) > 0 {
-		words = append(append(words, "--"), run.Args...)
+	words = append(words, target.Patterns...)
+	if len(run.Args) > 0 {
+		words = append(words, "--")
+		words = append(words, run.Args...)
 	}
-	return terminal.Command(words...)
+	command := terminal.Command(words...)
+	if run.Load.Command == "" && run.Duration > 0 {
+		// The program may never end by itself, and try needs the same work in each run.
+		return "add --load, with a command that does a fixed amount of work, to: " + command
+	}
+	return command
 }

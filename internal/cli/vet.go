@@ -25,16 +25,17 @@ func newVet() *cobra.Command {
 	var v vetCommand
 	cmd := &cobra.Command{
 		Use:   "vet [flags] [PACKAGES]",
-		Short: "Check source for scheduler waste, without running it",
-		Long: `Check packages and their tests for the waste that shows in source alone:
+		Short: "Check source for leaked timers and busy loops, without running it",
+		Long: `Check packages and their tests for the mistakes that show in the source alone:
 
-  timer-leak   a cancel function that is not called on every path round a loop,
-               or is deferred inside a long loop
+  timer-leak   a context's cancel function that some path through a loop does
+               not call, or that is deferred inside a long loop
   busy-loop    a select that spins on an empty default or a closed channel
   timer-churn  time.After on each pass of a receive loop (with --timerchurn)
 
-Source does not show how often a line runs, so findings quote no cost.
-To accept one, write on its line or the line above:
+Source does not show how often a line runs, so these findings give no cost. Use
+'schedtax run' to measure that. To accept a finding, write this on its line or
+on the line above:
 
   //schedtax:accept RULE reason
 
@@ -54,10 +55,11 @@ Exit codes: 0 nothing found; 1 a package could not be checked; 3 findings.`,
 
 func (v *vetCommand) run(cmd *cobra.Command, patterns []string) error {
 	if strings.HasSuffix(v.jsonPath, "...") || strings.HasSuffix(v.jsonPath, ".go") {
-		return usageErrorf("--json takes a file to write, and %s looks like code to check; for stdout, use --json -", v.jsonPath)
+		return usageErrorf("--json takes a file to write, and %s looks like code to check; for stdout, use --json -",
+			v.jsonPath)
 	}
 	if v.jsonPath != "" {
-		if err := outfile.Check(v.jsonPath); err != nil {
+		if err := outfile.JSON.Check(v.jsonPath); err != nil {
 			return err
 		}
 	}

@@ -6,63 +6,90 @@ import (
 	"sort"
 	"time"
 
-	"github.com/schedtax/schedtax/internal/callstack"
-	"github.com/schedtax/schedtax/internal/delay/timeline"
-	"github.com/schedtax/schedtax/internal/goruntime"
+	"github.com/schedtax/schedtax/internal/evidence"
 )
 
 // An episode is a stretch in which some request was always being held up.
 type episode struct {
-	timeline.Span
-	in    *timeline.Timeline
-	waits []wait
+	evidence.Span
+	timeline *evidence.Timeline
+	waits    []wait
 	// rule is nil if nothing explains it. Episodes with the same rule and key have one cause.
-	rule *Rule
+	rule *check
 	key  any
-	// held is what the cause did meanwhile, and share its part of the Ps' time.
-	held  []holder
-	share float64
+	// holders are what the cause did meanwhile, and share is its part of the Ps' time.
+	holders []holder
+	share   float64
 }
 
-// A holder is some time for which a stack had a P, the world or a lock.
+// blame names the episode's cause.
+func (e *episode) blame(rule *check, key any, holders []holder, share float64) {
+	e.rule = rule
+	e.key = key
+	e.holders = holders
+	e.share = share
+}
+
+// longestWait returns the worst delay that one request had in the episode.
+func (e *episode) longestWait() (longest time.Duration) {
+	for _, w := range e.waits {
+		longest = max(longest, w.Length())
+	}
+	return longest
+}
+
+// A holder is some time for which a goroutine had a P, the world or a lock.
 type holder struct {
 	time.Duration
-	site, born, root *timeline.Site
-	goroutine        uint64
-	// position is its place among those that one line woke without waiting, and zero if a timer did.
+	goroutine uint64
+	// site is what it ran, born its go statement, and root the wait for a timer or a socket that led to it.
+	site, born, root *evidence.Site
+	// wokenBy is the site that started or woke it. position is its place among those
+	// that the site woke without waiting in between, and is zero if a timer woke it.
+	wokenBy  *evidence.Site
 	position uint32
-	// until is when a lock was let go.
+	// until is when a lock was released.
 	until time.Duration
 }
 
-// split groups waits that overlap, or nearly.
-func split(t *timeline.Timeline, waits []wait) (episodes []*episode) {
-	const seam = 2 * time.Millisecond
+func bySite(h holder) *evidence.Site { return h.site }
+
+func byWaker(h holder) *evidence.Site { return h.wokenBy }
+
+// groupIntoEpisodes groups waits that overlap, or nearly do.
+func groupIntoEpisodes(t *evidence.Timeline, waits []wait) (episodes []*episode) {
+	const longestGap = 2 * time.Millisecond
 	slices.SortStableFunc(waits, func(a, b wait) int { return cmp.Compare(a.Began, b.Began) })
 	var e *episode
 	for _, w := range waits {
-		if e == nil || w.Began > e.Ended+seam {
-			e = &episode{Span: w.Span, in: t}
+		if e == nil || w.Began > e.Ended+longestGap {
+			e = &episode{Span: w.Span, timeline: t}
 			episodes = append(episodes, e)
 		}
-		e.Ended, e.waits = max(e.Ended, w.Ended), append(e.waits, w)
+		e.Ended = max(e.Ended, w.Ended)
+		e.waits = append(e.waits, w)
 	}
 	return episodes
 }
 
-// overlapping indexes a list, and returns a function that finds its items in a span.
-func overlapping[T interface{ Bounds() timeline.Span }](list []T) func(timeline.Span) []T {
+// A spanned is anything that embeds a Span.
+type spanned interface{ Bounds() evidence.Span }
+
+// indexByTime returns a function that finds the items of a list that overlap a span.
+func indexByTime[T spanned](list []T) func(evidence.Span) []T {
 	list = slices.Clone(list)
 	slices.SortStableFunc(list, func(a, b T) int { return cmp.Compare(a.Bounds().Ended, b.Bounds().Ended) })
 	var longest time.Duration
 	for _, item := range list {
 		longest = max(longest, item.Bounds().Length())
 	}
-	after := func(at time.Duration) int {
+	firstEndingAfter := func(at time.Duration) int {
 		return sort.Search(len(list), func(i int) bool { return list[i].Bounds().Ended > at })
 	}
-	return func(span timeline.Span) (found []T) {
-		for _, item := range list[after(span.Began):after(max(span.Ended+longest, span.Began))] {
+	return func(span evidence.Span) (found []T) {
+		from := firstEndingAfter(span.Began)
+		to := max(firstEndingAfter(span.Ended+longest), from)
+		for _, item := range list[from:to] {
 			if item.Bounds().Overlap(span) > 0 {
 				found = append(found, item)
 			}
@@ -71,8 +98,20 @@ func overlapping[T interface{ Bounds() timeline.Span }](list []T) func(timeline.
 	}
 }
 
-// covered returns the part of a span that some items, which do not overlap each other, fill.
-func covered[T interface{ Bounds() timeline.Span }](span timeline.Span, items []T) float64 {
+// A view finds what a timeline holds in a span.
+type view struct {
+	*evidence.Timeline
+	turnsIn   func(evidence.Span) []evidence.Turn
+	pausesIn  func(evidence.Span) []evidence.Pause
+	freezesIn func(evidence.Span) []evidence.Span
+}
+
+func newView(t *evidence.Timeline) view {
+	return view{t, indexByTime(t.Turns), indexByTime(t.Pauses), indexByTime(t.Freezes)}
+}
+
+// covered returns the part of a span that some items fill. The items must not overlap each other.
+func covered[T spanned](span evidence.Span, items []T) float64 {
 	var sum time.Duration
 	for _, item := range items {
 		sum += item.Bounds().Overlap(span)
@@ -82,89 +121,58 @@ func covered[T interface{ Bounds() timeline.Span }](span timeline.Span, items []
 
 func ratio(part, whole time.Duration) float64 { return float64(part) / float64(max(whole, 1)) }
 
-func total(held []holder) (sum time.Duration) {
-	for _, h := range held {
+func totalTime(holders []holder) (sum time.Duration) {
+	for _, h := range holders {
 		sum += h.Duration
 	}
 	return sum
 }
 
-// A poll weighs candidates. Of equals the first wins, so that a capture always gives the same report.
-type poll[K comparable] struct {
-	order  []K
-	weight map[K]time.Duration
+func longestTime(holders []holder) (longest time.Duration) {
+	for _, h := range holders {
+		longest = max(longest, h.Duration)
+	}
+	return longest
 }
 
-func (p *poll[K]) add(key K, weight time.Duration) {
-	if p.weight == nil {
-		p.weight = map[K]time.Duration{}
-	}
-	if _, seen := p.weight[key]; !seen {
-		p.order = append(p.order, key)
-	}
-	p.weight[key] += weight
-}
-
-func (p *poll[K]) winner() (key K) {
-	if len(p.order) == 0 {
-		return key
-	}
-	return slices.MaxFunc(p.order, func(a, b K) int { return cmp.Compare(p.weight[a], p.weight[b]) })
-}
-
-// largestGroup returns the key that holds the most time, and its holders.
-func largestGroup[K comparable](held []holder, key func(holder) K) (K, []holder) {
-	var p poll[K]
-	for _, h := range held {
-		p.add(key(h), h.Duration)
-	}
-	best := p.winner()
-	return best, slices.DeleteFunc(slices.Clone(held), func(h holder) bool { return key(h) != best })
-}
-
-func countGoroutines(held []holder) int {
+func countGoroutines(holders []holder) int {
 	ids := map[uint64]bool{}
-	for _, h := range held {
+	for _, h := range holders {
 		ids[h.goroutine] = true
 	}
 	return len(ids)
 }
 
-// userFrames returns a site's frames in the user's code, the innermost first.
-func (d *diagnosis) userFrames(site *timeline.Site) callstack.Stack {
-	if site == nil {
-		return nil
-	}
-	frames, known := d.users[site]
-	if !known {
-		frames = slices.DeleteFunc(slices.Concat(site.Stack, site.For), func(f callstack.Frame) bool { return !d.Owners.Of(f).User })
-		d.users[site] = frames
-	}
-	return frames
+// A tally weighs candidates. Of equals the first wins, so that a capture always gives the same report.
+type tally[K comparable] struct {
+	order   []K
+	weights map[K]float64
 }
 
-// line returns the nearest line of the user's that any of the sites has.
-func (d *diagnosis) line(sites ...*timeline.Site) callstack.Frame {
-	for _, site := range sites {
-		if frames := d.userFrames(site); len(frames) > 0 {
-			return frames[0]
-		}
+func (t *tally[K]) add(key K, weight float64) {
+	if t.weights == nil {
+		t.weights = map[K]float64{}
 	}
-	return callstack.Frame{}
+	if _, seen := t.weights[key]; !seen {
+		t.order = append(t.order, key)
+	}
+	t.weights[key] += weight
 }
 
-// library returns the package that owns a site's lock or timer, or "" if the user's code does.
-func (d *diagnosis) library(site *timeline.Site) string {
-	if site == nil {
-		return ""
+// heaviest returns the zero key if nothing was added.
+func (t *tally[K]) heaviest() (key K) {
+	if len(t.order) == 0 {
+		return key
 	}
-	caller := goruntime.Locate(site.Stack).Caller
-	// Locate passes over package context, though its locks and timers are its own.
-	if slices.ContainsFunc(site.Stack[:caller], func(f callstack.Frame) bool { return f.Package() == "context" }) {
-		return "context"
+	return slices.MaxFunc(t.order, func(a, b K) int { return cmp.Compare(t.weights[a], t.weights[b]) })
+}
+
+// largestGroup returns the key whose holders have the most time, and those holders.
+func largestGroup[K comparable](holders []holder, key func(holder) K) (K, []holder) {
+	var times tally[K]
+	for _, h := range holders {
+		times.add(key(h), float64(h.Duration))
 	}
-	if caller == len(site.Stack) || d.Owners.Of(site.Stack[caller]).User {
-		return ""
-	}
-	return site.Stack[caller].Package()
+	best := times.heaviest()
+	return best, slices.DeleteFunc(slices.Clone(holders), func(h holder) bool { return key(h) != best })
 }

@@ -1,195 +1,162 @@
 package delay
 
+// This file explains the episodes in which requests waited for a P.
+
 import (
-	"cmp"
 	"slices"
 	"time"
 
-	"github.com/schedtax/schedtax/internal/delay/timeline"
+	"github.com/schedtax/schedtax/internal/evidence"
 )
 
-// The limits by which an episode is blamed. Each share is of the CPU time that the process got in it.
+// Each share below is of the Ps' busy time in an episode.
 const (
 	// The rest of an episode may be requests catching up, so a cause need not fill it.
 	leastShare = 0.2
 	// The collector takes a quarter of the Ps whenever it runs, and that alone holds nobody up.
-	leastGCShare = 0.4
-	// A process that got less than this part of its CPUs was starved, and one that got less than barelyRan can be blamed for nothing.
-	starved, barelyRan = 0.7, 0.3
-	// A goroutine that ran this long is a long runner, if it is background work, or if it serves a request.
-	longChore, longRequest = 3 * time.Millisecond, 12 * time.Millisecond
-	// A crowd has at least this many goroutines for each P, and each of them runs for less than longestInCrowd.
-	crowdPerProc, longestInCrowd = 3, 30 * time.Millisecond
+	leastCollectorShare = 0.4
+	// Requests always run in an episode, so they must have more of it to be its cause.
+	leastRequestShare = 0.4
 )
 
-// A scene is what went on during one episode.
-type scene struct {
-	// got is the part of the CPUs that the process could have used and did, and frozen the part of the time when it was not run at all.
-	got, frozen float64
-	// busy is the time of all the Ps, with each counted as held during a pause.
-	busy                                       time.Duration
-	pauses, gc, chores, requests, longRequests []holder
-	// crowds holds the turns of goroutines that were woken as one of many, each under the site that did it.
-	crowds []holder
-	// ran is the longest that each goroutine had run at a stretch, and had is its time in this episode.
-	ran, had map[uint64]time.Duration
-	// procs holds those that were seen to run.
-	procs map[int]bool
-}
+const (
+	// A process that got less than this part of its CPUs was starved.
+	starved = 0.7
+	// One that got less than this barely ran, and none of its lines can be blamed.
+	barelyRan = 0.3
+	// A crowd has at least this many goroutines for each P.
+	crowdPerProc = 3
+)
 
-// A view finds what a timeline holds in a span.
-type view struct {
-	*timeline.Timeline
-	turns   func(timeline.Span) []timeline.Turn
-	pauses  func(timeline.Span) []timeline.Pause
-	freezes func(timeline.Span) []timeline.Span
-}
-
-func newView(t *timeline.Timeline) view {
-	return view{t, overlapping(t.Turns), overlapping(t.Pauses), overlapping(t.Freezes)}
-}
-
-func (d *diagnosis) observe(v view, span timeline.Span) *scene {
-	s := &scene{got: 1, frozen: covered(span, v.freezes(span)), ran: map[uint64]time.Duration{}, had: map[uint64]time.Duration{}, procs: map[int]bool{}}
-	turns, pauses := v.turns(span), v.pauses(span)
-	var used, paused time.Duration
-	for _, p := range pauses {
-		paused += p.Overlap(span)
-		if h := (holder{Duration: p.Overlap(span) * time.Duration(v.Procs), site: p.Site}); p.Collecting {
-			s.gc = append(s.gc, h)
-		} else {
-			s.pauses = append(s.pauses, h)
-		}
-	}
-	s.busy = paused * time.Duration(v.Procs)
-	for _, turn := range turns {
-		s.ran[turn.Goroutine] = max(s.ran[turn.Goroutine], turn.Ran)
-		s.had[turn.Goroutine] += min(turn.Overlap(span), timeline.SlowRun)
-		if turn.Proc >= 0 {
-			s.procs[turn.Proc] = true
-		}
-	}
-	for _, turn := range turns {
-		h := holder{Duration: turn.Overlap(span), site: turn.Stack, born: turn.Born, root: turn.Root, goroutine: turn.Goroutine}
-		used += h.Duration
-		if len(pauses) > 0 {
-			h.Duration -= time.Duration(float64(h.Duration) * covered(turn.Span, v.pauses(turn.Span)))
-		}
-		s.busy += h.Duration
-		switch request := d.isRequest(turn.Errand); {
-		case turn.Collecting:
-			s.gc = append(s.gc, h)
-			continue
-		case turn.Goroutine == 0 || h.Duration <= 0 || turn.Stack != nil && isCaptures(turn.Stack.Stack):
-			continue
-		case !request:
-			s.chores = append(s.chores, h)
-		case s.ran[turn.Goroutine] >= longRequest:
-			s.longRequests = append(s.longRequests, h)
-		default:
-			s.requests = append(s.requests, h)
-		}
-		if turn.By != nil && (!d.isRequest(turn.Errand) || d.fansOut(turn)) {
-			h.site, h.position = turn.By, turn.Position
-			s.crowds = append(s.crowds, h)
-		}
-	}
-	if v.Sampled {
-		cores := min(v.Procs, cmp.Or(d.Evidence.Program.CPUs, v.Procs))
-		s.got = ratio(used, (span.Length()-paused)*time.Duration(cores)+paused)
-	}
-	return s
-}
-
-// fansOut tells a request that starts a crowd from a loop that is catching up on requests.
-func (d *diagnosis) fansOut(turn timeline.Turn) bool {
-	const smallCrowd = 16
-	accepts := turn.Root.Stack.Has("internal/poll.(*FD).Accept")
-	return turn.Position >= smallCrowd && !d.Owners.NearestUser(turn.By.Stack).IsZero() && (turn.Hops > 1 || isSocket(turn.Root) && !accepts)
-}
-
-// blameProcs explains the episodes in which requests waited for a P.
+// blameProcs blames each episode on the machine if the process was kept off its CPUs, and otherwise on the program.
 func (d *diagnosis) blameProcs(v view, episodes []*episode) {
-	scenes := make([]*scene, len(episodes))
+	activities := make([]*activity, len(episodes))
 	for i, e := range episodes {
-		scenes[i] = d.observe(v, e.Span)
-		// A short episode shows only a part of a crowd, so a line is known for one by its largest.
-		if by, crowd := largestGroup(scenes[i].crowds, bySite); countGoroutines(crowd) >= crowdPerProc*v.Procs {
-			d.crowded[by] = d.crowded[by] || scenes[i].cameAtOnce(crowd, v.Procs)
+		activities[i] = d.observe(v, e.Span)
+		// A short episode shows only a part of a crowd, so one episode that shows a whole crowd marks the line for all.
+		if waker, crowd := largestGroup(activities[i].crowds, byWaker); activities[i].isCrowd(crowd, v.Procs) {
+			d.wakesCrowd[waker] = true
 		}
 	}
 	for i, e := range episodes {
-		d.blame(e, scenes[i])
-	}
-}
-
-// cameAtOnce tells a crowd from long computations, which may be many, but started a few at a time.
-func (s *scene) cameAtOnce(crowd []holder, procs int) bool {
-	var ran time.Duration
-	var last int
-	for _, h := range crowd {
-		ran, last = ran+s.ran[h.goroutine], max(last, int(h.position))
-	}
-	if last > 0 && last < crowdPerProc*procs {
-		return ran/time.Duration(len(crowd)) < longChore
-	}
-	return ran/time.Duration(len(crowd)) < longestInCrowd
-}
-
-func bySite(h holder) *timeline.Site { return h.site }
-
-func (d *diagnosis) blame(e *episode, s *scene) {
-	program, sampled := d.Evidence.Program, e.in.Sampled
-	if s.got < starved && program.Quota > 0 && program.Throttled >= e.Length()/2 {
-		e.rule, e.key, e.held, e.share = cpuThrottling, byQuota, slices.Concat(s.chores, s.longRequests), s.got
-		return
-	}
-	if s.got < barelyRan || s.frozen >= 0.5 && (!sampled || s.got < 0.5) {
-		e.rule, e.key, e.share = cpuThrottling, byOthers, min(s.got, 1-s.frozen)
-		if s.holdEveryProc(s.chores, e.in.Procs) {
-			e.held = s.chores
+		if !d.blameMachine(e, activities[i]) {
+			d.blameProgram(e, activities[i])
 		}
-		return
 	}
-	consider := func(rule *Rule, key any, held []holder, share, least float64) {
+}
+
+// isCrowd tells a crowd of short jobs from long computations, which may be many too.
+func (a *activity) isCrowd(holders []holder, procs int) bool {
+	// Goroutines that were woken all at once are a crowd even if each runs for a few time slices.
+	const longestInCrowd = 30 * time.Millisecond
+	if countGoroutines(holders) < crowdPerProc*procs {
+		return false
+	}
+	var lastPosition int
+	for _, h := range holders {
+		lastPosition = max(lastPosition, int(h.position))
+	}
+	if fewAtATime := lastPosition > 0 && lastPosition < crowdPerProc*procs; fewAtATime {
+		return a.meanRun(holders) < longBackground
+	}
+	return a.meanRun(holders) < longestInCrowd
+}
+
+func (a *activity) meanRun(holders []holder) time.Duration {
+	var total time.Duration
+	for _, h := range holders {
+		total += a.longestRun[h.goroutine]
+	}
+	return total / time.Duration(max(len(holders), 1))
+}
+
+// blameMachine blames a quota or other processes if the process was kept off its CPUs. It reports whether it did.
+func (d *diagnosis) blameMachine(e *episode, a *activity) bool {
+	if a.granted < starved && d.Program.Quota > 0 && d.Program.Throttled >= e.Length()/2 {
+		e.blame(cpuThrottling, byQuota, slices.Concat(a.background, a.longRequests), a.granted)
+		return true
+	}
+	// A freeze shows only that one thread did not run. Samples, where there are any, must agree.
+	const half = 0.5
+	wasFrozen := a.frozen >= half && (!e.timeline.Sampled || a.granted < half)
+	if a.granted >= barelyRan && !wasFrozen {
+		return false
+	}
+	e.blame(cpuThrottling, byOtherProcesses, nil, min(a.granted, 1-a.frozen))
+	if a.fillEveryProc(a.background, e.timeline.Procs) {
+		e.holders = a.background
+	}
+	return true
+}
+
+// blameProgram picks the cause that had the largest share of the Ps, if any had enough.
+func (d *diagnosis) blameProgram(e *episode, a *activity) {
+	consider := func(rule *check, key any, holders []holder, share, least float64) {
 		if share >= least && share > e.share {
-			e.rule, e.key, e.held, e.share = rule, key, held, share
+			e.blame(rule, key, holders, share)
 		}
 	}
-	site, pauses := largestGroup(s.pauses, bySite)
-	if consider(stopTheWorld, site, pauses, ratio(total(pauses), s.busy), leastShare); site != nil && e.rule != nil && isCaptures(site.Stack) {
-		e.rule = nil
+	stopper, pauses := largestGroup(a.pauses, bySite)
+	if stopper != nil && stopper.Class.Capture && a.share(pauses) >= leastShare {
+		return // the capture's own pause is no finding
+	}
+	consider(stopTheWorld, stopper, pauses, a.share(pauses), leastShare)
+	consider(gcPressure, nil, a.collector, a.share(a.collector), leastCollectorShare)
+	job, unpreemptible := largestGroup(a.unpreemptible, d.jobOf)
+	consider(unpreemptibleCall, job, unpreemptible, a.share(unpreemptible), leastShare)
+
+	waker, crowd := largestGroup(a.crowds, byWaker)
+	if d.wakesCrowd[waker] {
+		consider(wakeBurst, waker, crowd, a.share(crowd), leastShare)
+	}
+	runners := slices.Concat(a.background, a.longRequests)
+	runnersAreTheCrowd := e.rule == wakeBurst && totalTime(crowd) >= totalTime(runners)/2
+	if a.fillEveryProc(runners, e.timeline.Procs) && !runnersAreTheCrowd && e.rule != unpreemptibleCall {
+		job, holders := largestGroup(runners, d.jobOf)
+		consider(longRunner, job, holders, a.share(runners), leastShare)
+	}
+	if e.rule != nil {
 		return
 	}
-	consider(gcPressure, nil, s.gc, ratio(total(s.gc), s.busy), leastGCShare)
-	by, crowd := largestGroup(s.crowds, bySite)
-	if d.crowded[by] {
-		consider(wakeBurst, by, crowd, ratio(total(crowd), s.busy), leastShare)
-	}
-	if runners := slices.Concat(s.chores, s.longRequests); s.holdEveryProc(runners, e.in.Procs) && (e.rule != wakeBurst || total(crowd) < total(runners)/2) {
-		job, held := largestGroup(runners, d.job)
-		consider(longRunner, job, held, ratio(total(runners), s.busy), leastShare)
-	}
-	switch {
-	case e.rule != nil:
-	// A P that never ran may have been idle, or waiting for a lock of the runtime's.
-	case s.got < starved*float64(len(s.procs))/float64(e.in.Procs):
-		e.rule, e.key, e.share = cpuThrottling, byOthers, s.got
-	case s.got >= starved && (sampled || ratio(s.busy, e.Length()*time.Duration(e.in.Procs)) >= starved):
-		consider(overload, nil, s.requests, ratio(total(s.requests), s.busy), 0.4)
+
+	// A P that never ran may have been idle, or waiting for a lock of the runtime's, so only those that ran count.
+	partOfProcsSeen := float64(len(a.procs)) / float64(e.timeline.Procs)
+	keptBusy := e.timeline.Sampled || ratio(a.busy, e.Length()*time.Duration(e.timeline.Procs)) >= starved
+	if a.granted < starved*partOfProcsSeen {
+		e.blame(cpuThrottling, byOtherProcesses, nil, a.granted)
+	} else if a.granted >= starved && keptBusy {
+		consider(overload, nil, a.requests, a.share(a.requests), leastRequestShare)
 	}
 }
 
-// holdEveryProc is false of background work that leaves a P free.
-func (s *scene) holdEveryProc(runners []holder, procs int) bool {
-	long := slices.DeleteFunc(slices.Clone(runners), func(h holder) bool { return max(s.ran[h.goroutine], s.had[h.goroutine]/2) < longChore })
-	return countGoroutines(long) >= procs || s.got >= starved && ratio(total(runners), s.busy) >= 0.8 && countGoroutines(runners) >= 2*procs
+// fillEveryProc reports whether some computations left no P free for the requests.
+func (a *activity) fillEveryProc(runners []holder, procs int) bool {
+	const nearlyAll = 0.8
+	// A goroutine that is given work again and again shows only by its time in the episode.
+	long := slices.DeleteFunc(slices.Clone(runners), func(h holder) bool {
+		return max(a.longestRun[h.goroutine], a.timeHere[h.goroutine]/2) < longBackground
+	})
+	manyShortOnes := a.granted >= starved && a.share(runners) >= nearlyAll && countGoroutines(runners) >= 2*procs
+	return countGoroutines(long) >= procs || manyShortOnes
 }
 
-// job names the work that a goroutine is a part of: its outermost function of the user's, or else its go statement.
-func (d *diagnosis) job(h holder) string {
-	if frames := d.userFrames(h.site); len(frames) > 0 {
+// jobOf names the work that a goroutine is a part of: its outermost function of the user's, or else its go statement.
+func (d *diagnosis) jobOf(h holder) string {
+	if frames := d.framesOf(h.site); len(frames) > 0 {
 		return frames.Root().Func
 	}
-	return d.line(h.born).Func
+	return d.startLine(h).Func
+}
+
+// lastCycleStart returns the call that began the collection that an episode fell in, or nil.
+func lastCycleStart(e *episode) (site *evidence.Site) {
+	for _, p := range e.timeline.Pauses {
+		if p.Began > e.Began+e.Length()/2 {
+			break
+		}
+		if p.Starts && p.Site != nil {
+			site = p.Site
+		}
+	}
+	return site
 }

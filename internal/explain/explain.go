@@ -11,24 +11,12 @@ import (
 	"github.com/schedtax/schedtax/internal/rules"
 )
 
-// processWide lists the rules whose findings have no line to put a comment on.
-var processWide = []string{"excess-procs", "cpu-throttling", "overload"}
-
-// A Rule is one kind of scheduler waste.
-type Rule struct {
-	Name, Summary string
-	// pages holds the rule's page.
-	pages fs.FS
-}
-
 // Rules returns every rule.
-func Rules() (list []Rule) {
-	for _, rule := range rules.All() {
-		list = append(list, Rule{rule.Name, rule.Summary, rules.Pages})
-	}
+func Rules() []rules.Rule {
+	list := rules.All()
 	for _, rule := range delay.Rules() {
-		if !slices.ContainsFunc(list, func(r Rule) bool { return r.Name == rule.Name }) {
-			list = append(list, Rule{rule.Name, rule.Summary, delay.Pages})
+		if rule.Name != rules.StopTheWorld.Name { // it is about CPU too, and so is listed already
+			list = append(list, rule)
 		}
 	}
 	return list
@@ -36,20 +24,20 @@ func Rules() (list []Rule) {
 
 // Find returns the rule with the given name. It ignores case and punctuation,
 // so an analyzer's name, such as timerleak, finds its rule too.
-func Find(name string) (Rule, bool) {
+func Find(name string) (rules.Rule, bool) {
 	plain := strings.NewReplacer("-", "", "_", "", " ", "").Replace
 	list := Rules()
-	i := slices.IndexFunc(list, func(r Rule) bool { return strings.EqualFold(plain(r.Name), plain(name)) })
+	i := slices.IndexFunc(list, func(r rules.Rule) bool { return strings.EqualFold(plain(r.Name), plain(name)) })
 	if i < 0 {
-		return Rule{}, false
+		return rules.Rule{}, false
 	}
 	return list[i], true
 }
 
-// Text returns the rule's page for a terminal: headings in capitals, and all
+// Text returns a rule's page for a terminal: headings in capitals, and all
 // else indented beneath them.
-func (r Rule) Text() (string, error) {
-	page, err := fs.ReadFile(r.pages, r.Name+".md")
+func Text(r rules.Rule) (string, error) {
+	page, err := fs.ReadFile(r.Pages, r.Name+".md")
 	if err != nil {
 		return "", err
 	}
@@ -71,7 +59,7 @@ func (r Rule) Text() (string, error) {
 			text.WriteString("  " + line)
 		}
 	}
-	if !slices.Contains(processWide, r.Name) {
+	if !r.WholeProcess {
 		text.WriteString("\n  To accept a finding, write this on its line or on the line above:\n\n      //schedtax:accept " + r.Name + " your reason\n")
 	}
 	return text.String(), nil

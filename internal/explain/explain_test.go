@@ -20,7 +20,7 @@ func TestTheManualListsEveryRule(t *testing.T) {
 
 func TestEveryPageIsCompleteAndFitsATerminal(t *testing.T) {
 	for _, rule := range Rules() {
-		text, err := rule.Text()
+		text, err := Text(rule)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -32,7 +32,7 @@ func TestEveryPageIsCompleteAndFitsATerminal(t *testing.T) {
 				t.Errorf("%s lacks %q", rule.Name, part)
 			}
 		}
-		if hasLine := rule.Name != "excess-procs" && rule.Name != "cpu-throttling" && rule.Name != "overload"; strings.Contains(text, "//schedtax:accept "+rule.Name) != hasLine {
+		if hasLine := rule.Name != "excess-procs" && rule.Name != "frequent-gc" && rule.Name != "cpu-throttling" && rule.Name != "overload"; strings.Contains(text, "//schedtax:accept "+rule.Name) != hasLine {
 			t.Errorf("%s should say how to accept a finding only if it has a line", rule.Name)
 		}
 		for line := range strings.Lines(text) {

@@ -19,7 +19,7 @@ const Stdout = "-"
 
 // Check returns an error if Write could not create path. It changes nothing.
 func Check(path string) error {
-	if path == Stdout || isStream(path) {
+	if IsStream(path) {
 		return nil
 	}
 	if existing, err := os.OpenFile(path, os.O_WRONLY, 0); err == nil {
@@ -40,7 +40,7 @@ func Write(path string, stdout io.Writer, fill func(io.Writer) error) error {
 	if path == Stdout {
 		return buffered(stdout, fill)
 	}
-	if isStream(path) {
+	if IsStream(path) {
 		stream, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 		if err != nil {
 			return cannotWrite(path, err)
@@ -73,7 +73,8 @@ func Rescue(pattern string, fill func(io.Writer) error) error {
 	for _, dir := range []string{os.TempDir(), ".", home} {
 		file, err := os.CreateTemp(dir, pattern)
 		if err == nil {
-			if err = errors.Join(buffered(file, fill), file.Close()); err == nil {
+			err = errors.Join(buffered(file, fill), file.Close())
+			if err == nil {
 				return fmt.Errorf("it is kept in %s instead", file.Name())
 			}
 			os.Remove(file.Name())
@@ -91,8 +92,11 @@ func buffered(w io.Writer, fill func(io.Writer) error) error {
 	return b.Flush()
 }
 
-// isStream reports whether path is a device, a pipe or an open descriptor, which must not be replaced.
-func isStream(path string) bool {
+// IsStream reports whether path is stdout, a device, a pipe or an open descriptor, which must not be replaced.
+func IsStream(path string) bool {
+	if path == Stdout {
+		return true
+	}
 	info, err := os.Stat(path)
 	descriptor := path == "/dev/stdout" || path == "/dev/stderr" || strings.HasPrefix(path, "/dev/fd/")
 	return err == nil && !info.IsDir() && (descriptor || !info.Mode().IsRegular())

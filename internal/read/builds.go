@@ -9,8 +9,7 @@ import (
 
 	"github.com/schedtax/schedtax/internal/callstack"
 	"github.com/schedtax/schedtax/internal/capture"
-	"github.com/schedtax/schedtax/internal/capture/recording"
-	"github.com/schedtax/schedtax/internal/read/exectrace"
+	"github.com/schedtax/schedtax/internal/evidence"
 	"github.com/schedtax/schedtax/internal/source"
 	"github.com/schedtax/schedtax/internal/terminal"
 )
@@ -29,6 +28,8 @@ type build struct {
 	// goroots holds the runtime's folders. One binary can have two, as the build cache serves a Go release wherever it is.
 	goroots map[string]bool
 	seen    map[callstack.Frame]bool
+	// segments are what the file gave.
+	segments evidence.Segments
 }
 
 var (
@@ -48,18 +49,19 @@ func osOf(f callstack.Frame) string {
 	return ""
 }
 
-// OS returns the program's operating system, or "". A profile does not record
-// it, but the names of the runtime's files give it away.
-func (e *Evidence) OS() string {
-	name := e.Program.OS
-	for _, p := range e.Profiles {
-		for _, sample := range p.Samples {
-			for i := 0; name == "" && i < len(sample.Stack); i++ {
-				name = osOf(sample.Stack[i])
+// guessOS returns the program's operating system, or "". A profile does not
+// record it, but the names of the runtime's files give it away.
+func guessOS(segments evidence.Segments) string {
+	for _, segment := range segments {
+		for _, sample := range segment.Samples {
+			for _, frame := range sample.Site.Stack {
+				if name := osOf(frame); name != "" {
+					return name
+				}
 			}
 		}
 	}
-	return name
+	return ""
 }
 
 func (b *build) add(stack callstack.Stack, owners *source.Owners) {
@@ -70,8 +72,11 @@ func (b *build) add(stack callstack.Stack, owners *source.Owners) {
 		if b.seen[f] || strings.HasSuffix(f.File, "_testmain.go") {
 			continue
 		}
-		b.seen[f], b.os = true, cmp.Or(b.os, osOf(f))
-		name, dir, isTest := f.Func+" "+path.Base(f.File), path.Dir(f.File), strings.HasSuffix(f.File, "_test.go")
+		b.seen[f] = true
+		b.os = cmp.Or(b.os, osOf(f))
+		name := f.Func + " " + path.Base(f.File)
+		dir := path.Dir(f.File)
+		isTest := strings.HasSuffix(f.File, "_test.go")
 		if unnamed.MatchString(f.Func) {
 			name = fmt.Sprint(name, f.Line)
 		}
@@ -79,12 +84,14 @@ func (b *build) add(stack callstack.Stack, owners *source.Owners) {
 			b.goroots[dir] = true
 		}
 		if isMain := isTest || f.Package() == "main" && strings.HasSuffix(f.File, ".go"); isMain || owners.Of(f).User {
-			if b.own[name] = true; home.MatchString(f.File) {
+			b.own[name] = true
+			if home.MatchString(f.File) {
 				b.homes[home.FindString(f.File)] = true
 			}
 			// A closure may be inlined from another package, and then bears its caller's name.
 			if isMain && (isTest || !strings.Contains(f.Func, ".func") || path.Base(f.File) == "main.go") {
-				b.main[name], b.mainDirs[dir] = true, true
+				b.main[name] = true
+				b.mainDirs[dir] = true
 			}
 		}
 	}
@@ -105,7 +112,8 @@ func (b *build) differsFrom(other *build) string {
 		apart(b.mainDirs, other.mainDirs) || apart(b.homes, other.homes)
 	mine, theirs := b.main, other.main
 	if len(mine) == 0 || len(theirs) == 0 {
-		mine, theirs = b.own, other.own
+		mine = b.own
+		theirs = other.own
 	}
 	switch shared := inBoth(mine, theirs); {
 	case rebuilt && (shared == 0 || 2*shared < min(len(mine), len(theirs))):
@@ -126,26 +134,34 @@ func inBoth(a, b map[string]bool) (count int) {
 	return count
 }
 
-// noteFile begins the build of a window that has just been read.
-func (r *reader) noteFile(w capture.Window) {
+// noteFile adds a window that has just been read to the build of its file.
+func (r *reader) noteFile(w capture.Window, segments evidence.Segments) {
 	if w.Kind == capture.SchedTrace {
 		return
 	}
 	if r.builds[w.File] == nil {
-		r.files, r.builds[w.File] = append(r.files, w.File), &build{
+		r.files = append(r.files, w.File)
+		r.builds[w.File] = &build{
 			file: w.File, own: map[string]bool{}, main: map[string]bool{}, mainDirs: map[string]bool{},
 			homes: map[string]bool{}, goroots: map[string]bool{}, seen: map[callstack.Frame]bool{},
 		}
 	}
-	if main := r.profiles.Binary; w.Kind != capture.Trace && w.Kind != capture.Recording && main.File != "" {
-		r.builds[w.File].id, r.builds[w.File].binary = main.BuildID, path.Base(main.File)
+	b := r.builds[w.File]
+	b.segments = append(b.segments, segments...)
+	if main := r.profiles.Binary; isProfile(w.Kind) && main.File != "" {
+		b.id = main.BuildID
+		b.binary = path.Base(main.File)
 	}
 }
 
 // checkBuilds refuses files of different programs, whose sum would describe neither.
 func (r *reader) checkBuilds() error {
 	owners := source.NewOwners(r.Program.Modules)
-	r.eachStack(func(file string, stack callstack.Stack) { r.builds[file].add(stack, owners) })
+	for _, b := range r.builds {
+		for _, segment := range b.segments {
+			segment.EachSite(func(site **evidence.Site) { b.add((*site).Stack, owners) })
+		}
+	}
 	var programs [][]*build
 	clash := ""
 	for _, file := range r.files {
@@ -154,7 +170,8 @@ func (r *reader) checkBuilds() error {
 			reason := ""
 			for _, member := range programs[at][:min(len(programs[at]), 20)] {
 				if why := member.differsFrom(b); why != "" {
-					reason, clash = why, cmp.Or(clash, fmt.Sprintf("%s and %s are not of one program: %s", member.file, file, why))
+					reason = why
+					clash = cmp.Or(clash, fmt.Sprintf("%s and %s are not of one program: %s", member.file, file, why))
 				}
 			}
 			if reason == "" {
@@ -177,40 +194,4 @@ func (r *reader) checkBuilds() error {
 		}
 	}
 	return fmt.Errorf("%s. One report on both would describe neither, so report on each, unpacking any archive first:%s", clash, commands)
-}
-
-func (e *Evidence) eachStack(visit func(file string, stack callstack.Stack)) {
-	for _, p := range e.Profiles {
-		for _, s := range p.Samples {
-			visit(p.File, s.Stack)
-		}
-	}
-	for _, r := range e.Recordings {
-		for id := range r.Sites {
-			visit(r.File, r.Stack(recording.ID(id)))
-		}
-	}
-	for _, h := range e.Heaps {
-		for _, s := range h.Samples {
-			visit(h.File, s.Stack)
-		}
-	}
-	for _, g := range e.Goroutines {
-		for _, s := range g.Samples {
-			visit(g.File, s.Stack)
-		}
-	}
-	for _, t := range e.Traces {
-		stacks := map[*exectrace.Stack]bool{}
-		for edge := range t.Edges {
-			stacks[edge.At], stacks[edge.By] = true, true
-		}
-		for edge := range t.Partial {
-			stacks[edge.At] = true
-		}
-		delete(stacks, nil)
-		for stack := range stacks {
-			visit(t.File, stack.Frames)
-		}
-	}
 }

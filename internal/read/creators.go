@@ -5,26 +5,31 @@ import (
 	"strings"
 
 	"github.com/schedtax/schedtax/internal/callstack"
+	"github.com/schedtax/schedtax/internal/evidence"
 )
+
+// A creatorKey names some goroutines of one replica, by their stack or by their first function.
+type creatorKey struct{ replica, name string }
+
+// keysOf returns the exact key of a stack, and then the looser one.
+func keysOf(replica string, stack callstack.Stack) [2]creatorKey {
+	// A dump hides most of the runtime's frames.
+	shown := slices.DeleteFunc(slices.Clone(stack), func(f callstack.Frame) bool { return strings.HasPrefix(f.Func, "runtime.") })
+	return [2]creatorKey{{replica, shown.Key()}, {replica, shown.Root().Func}}
+}
 
 // nameCreators copies go statements from the dumps to the same replica's goroutine
 // profiles, which lack them. A stack that the dump did not catch is matched by its
 // first function. One that two go statements could have started is left without.
-func nameCreators(snapshots, dumps []Goroutines) {
-	type key struct{ replica, stack string }
-	creators := map[key]callstack.Frame{}
-	keys := func(replica string, stack callstack.Stack) [2]key {
-		// A dump hides most of the runtime's frames.
-		shown := slices.DeleteFunc(slices.Clone(stack), func(f callstack.Frame) bool { return strings.HasPrefix(f.Func, "runtime.") })
-		return [2]key{{replica, shown.Key()}, {replica, shown.Root().Func}}
-	}
+func nameCreators(snapshots, dumps evidence.Segments) {
+	creators := map[creatorKey]*evidence.Site{}
 	for _, dump := range dumps {
-		for _, s := range dump.Samples {
-			for _, k := range keys(dump.Replica, s.Stack) {
-				if earlier, seen := creators[k]; k.stack == "" || seen && earlier != s.Creator {
-					creators[k] = callstack.Frame{}
-				} else {
-					creators[k] = s.Creator
+		for _, group := range dump.Census.Groups {
+			for _, key := range keysOf(dump.Replica, group.Site.Stack) {
+				earlier, seen := creators[key]
+				creators[key] = group.Family.Start
+				if key.name == "" || seen && earlier != group.Family.Start {
+					creators[key] = nil
 				}
 			}
 		}
@@ -33,10 +38,11 @@ func nameCreators(snapshots, dumps []Goroutines) {
 		return
 	}
 	for _, snapshot := range snapshots {
-		for i := range snapshot.Samples {
-			for _, k := range keys(snapshot.Replica, snapshot.Samples[i].Stack) {
-				if s := &snapshot.Samples[i]; s.Creator.IsZero() {
-					s.Creator = creators[k]
+		for i := range snapshot.Census.Groups {
+			group := &snapshot.Census.Groups[i]
+			for _, key := range keysOf(snapshot.Replica, group.Site.Stack) {
+				if group.Family.Start == nil {
+					group.Family.Start = creators[key]
 				}
 			}
 		}

@@ -22,6 +22,8 @@ func (r *Report) Doubt() string {
 	switch {
 	case r.Program.Failure != "":
 		return "the program failed with " + r.Program.Failure
+	case r.lostDoubt() != "":
+		return r.lostDoubt()
 	case r.Thin() == "" && r.Verdict == InsufficientEvidence: // an older report does not say why
 		return "there is too little evidence for a verdict"
 	}
@@ -34,18 +36,22 @@ func (r *Report) Thin() string {
 	case r.Tax == nil || r.Profile == nil:
 		return "there are no CPU samples, so nothing can be said of what the scheduler costs"
 	case r.Profile.Samples < SamplesForHealthy:
-		return fmt.Sprintf("it takes %d CPU samples to rule out a cost of %s, and this has only %d", SamplesForHealthy, units.Percent(FindingThreshold), r.Profile.Samples)
+		return fmt.Sprintf("it takes %d CPU samples to rule out a cost of %s, and this has only %d", SamplesForHealthy,
+			units.Percent(FindingThreshold), r.Profile.Samples)
 	}
 	exceeds := func(share, limit float64) bool { return share >= FindingThreshold/2 && r.alone(share) >= limit }
 	switch t := r.Tax; {
 	case r.Trace == nil && !r.Profile.Recorded && !r.Profile.Watched && exceeds(t.Unattributed, FindingThreshold):
-		return fmt.Sprintf("%s of CPU is in the scheduler, and without a trace it cannot be tied to a line", units.Percent(t.Unattributed))
+		return fmt.Sprintf("%s of CPU is in the scheduler, and without a trace it cannot be tied to a line",
+			units.Percent(t.Unattributed))
 	case r.Profile.Unsampled >= maxUnsampled:
-		return fmt.Sprintf("%s of CPU is in the kernel and was not sampled, which may hide the cost of switching threads", units.Percent(r.Profile.Unsampled))
+		return fmt.Sprintf("%s of CPU is in the kernel and was not sampled, "+
+			"which may hide the cost of switching threads", units.Percent(r.Profile.Unsampled))
 	case t.Unattributed >= FindingThreshold && exceeds(t.Unattributed, maxUnexplained):
 		return fmt.Sprintf("%s of CPU is in the scheduler, and its cause was not seen", units.Percent(t.Unattributed))
 	case t.Unexplained >= FindingThreshold && exceeds(t.Unexplained, maxUnexplained):
-		return fmt.Sprintf("%s of CPU is scheduler tax of no known kind; the bill has its lines", units.Percent(t.Unexplained))
+		return fmt.Sprintf("%s of CPU is scheduler tax of no known kind; the table shows the lines that it comes from",
+			units.Percent(t.Unexplained))
 	}
 	return ""
 }

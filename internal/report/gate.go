@@ -14,7 +14,7 @@ func (r *Report) Gate(limit float64) (passed bool, why string) {
 	for _, f := range slices.Concat(r.Findings, r.Leads) {
 		// A lead counts if only the other waste keeps it from being a finding.
 		lead := f.Uncertain != ""
-		if f.TradeOff || lead && r.alone(f.Sure) < FindingThreshold {
+		if f.TradeOff || f.Lever == ProcsLever || lead && r.alone(f.Sure) < FindingThreshold {
 			continue
 		}
 		said := fmt.Sprintf("%s would save %.1f%% of CPU", f.Name(), 100*f.Saving.Share)
@@ -33,9 +33,10 @@ func (r *Report) Gate(limit float64) (passed bool, why string) {
 	case doubt != "":
 		return false, fmt.Sprintf("cannot pass on thin evidence: %s; capture for longer, under load", doubt)
 	case largest != nil:
-		return true, fmt.Sprintf("the largest saving is %.1f%% (%.0f%% to %.0f%%)", 100*largest.Share, 100*largest.Low, 100*largest.High)
+		return true, fmt.Sprintf("the largest saving is %.1f%% (%.0f%% to %.0f%%)", 100*largest.Share,
+			100*largest.Low, 100*largest.High)
 	case len(r.Findings) > 0:
-		return true, "the only finding is a trade against capacity"
+		return true, "the only findings are trade-offs, or depend on the load"
 	}
 	return true, "there is no finding"
 }
@@ -52,7 +53,8 @@ func (f Finding) Name() string {
 func (d *Diff) Gate(limit float64) (passed bool, why string) {
 	for _, side := range []DiffSide{d.Before, d.After} {
 		if side.Doubt != "" {
-			return false, fmt.Sprintf("cannot pass on thin evidence: in %s, %s; capture it again, for longer and under load", side.Name, side.Doubt)
+			return false, fmt.Sprintf("cannot pass on thin evidence: in %s, %s; capture it again, "+
+				"for longer and under load", side.Name, side.Doubt)
 		}
 	}
 	growth := d.Tax.Delta() - d.AcceptedGrowth
@@ -64,7 +66,16 @@ func (d *Diff) Gate(limit float64) (passed bool, why string) {
 	case growth <= limit:
 		return true, change
 	case !d.Tax.Significant:
-		return false, fmt.Sprintf("cannot pass on thin evidence: %s, but these runs cannot tell that from noise; add runs, or raise the limit", change)
+		return false, fmt.Sprintf("cannot pass on thin evidence: %s, but these runs cannot tell that from noise; "+
+			"add runs, or raise the limit", change)
 	}
 	return false, "tripped: " + change
+}
+
+// lostDoubt says that records were lost, or is "". What was lost may be what a gate looks for.
+func (r *Report) lostDoubt() string {
+	if r.Profile == nil || r.Profile.LostRecords == 0 {
+		return ""
+	}
+	return fmt.Sprintf("schedtax fell behind the program and lost %d records", r.Profile.LostRecords)
 }

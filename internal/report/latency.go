@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/schedtax/schedtax/internal/units"
@@ -31,10 +30,14 @@ type Latency struct {
 	// P99Seconds and MaxSeconds cover all causes of delay, named or not.
 	P99Seconds float64 `json:"p99_seconds"`
 	MaxSeconds float64 `json:"max_seconds"`
+	// Inferred is as in Delay.
+	Inferred bool `json:"inferred,omitempty"`
+	// UnexplainedSeconds is the longest hold-up that belongs to no finding.
+	UnexplainedSeconds float64 `json:"unexplained_seconds,omitempty"`
 
-	// Series divides the watched time evenly. Worst is the first finding's longest episode.
-	Series []DelayColumn `json:"-"`
-	Worst  *Episode      `json:"-"`
+	// Series divides the watched time evenly. Episodes holds each finding's worst, in the findings' order.
+	Series   []DelayColumn `json:"-"`
+	Episodes []Episode     `json:"-"`
 }
 
 // Delay is how long requests would wait if a finding were the only cause.
@@ -43,18 +46,26 @@ type Delay struct {
 	MaxSeconds float64 `json:"max_seconds"`
 	// Episodes counts the stretches in which some request was being held up.
 	Episodes int `json:"episodes"`
+	// Inferred is set if the delay was not timed directly. A timer or a socket was
+	// noticed late, and requests are taken to have gone on arriving meanwhile.
+	Inferred bool `json:"inferred,omitempty"`
 }
 
-// A DelayColumn is the longest hold-up that began in some stretch, and the rule that explains it, if any.
+// A DelayColumn is the longest hold-up that began in some stretch.
 type DelayColumn struct {
 	Seconds float64
-	Rule    string
+	// Finding is the rank in Latency.Findings of its cause, counted from one, or zero if it belongs to none.
+	Finding int
 }
 
 // An Episode shows who held each P while requests waited.
 type Episode struct {
-	Rule               string
-	AtSeconds, Seconds float64
+	// Finding is the rank of its cause, and Column the index in Latency.Series of its longest hold-up.
+	Finding, Column int
+	Rule            string
+	// AtSeconds is how much time had been watched when it began, Seconds its
+	// length, and DelaySeconds its longest hold-up.
+	AtSeconds, Seconds, DelaySeconds float64
 	// Margin is the part of each lane that lies before the episode, and again after it.
 	Margin float64
 	// Sampled is set if the lanes are drawn from CPU samples.
@@ -83,27 +94,39 @@ const (
 	HeldByOther     = "other"
 )
 
-func seconds(s float64) string { return units.Duration(time.Duration(s * float64(time.Second))) }
-
 func (d *Delay) String() string {
-	return fmt.Sprintf("up to %s, p99 %s", seconds(d.MaxSeconds), seconds(d.P99Seconds))
+	return fmt.Sprintf("up to %s, p99 %s%s", units.Seconds(d.MaxSeconds), units.Seconds(d.P99Seconds), inferredNote(d.Inferred))
+}
+
+// inferredNote follows a figure of delay wherever one is written.
+func inferredNote(inferred bool) string {
+	if inferred {
+		return " (inferred from late timers or sockets)"
+	}
+	return ""
 }
 
 // Summary says in a sentence what was seen, and how much of the time was watched.
 func (l *Latency) Summary() string {
-	watched := "in " + seconds(l.WatchedSeconds)
+	watched := "in " + units.Seconds(l.WatchedSeconds)
 	if l.WatchedShare > 0 && l.WatchedShare < 0.9 {
-		watched += fmt.Sprintf(" of trace (%s of the time; a rare stall may have been missed)", units.Percent(l.WatchedShare))
+		watched += fmt.Sprintf(" of trace (%s of the time; a rare stall may have been missed)",
+			units.Percent(l.WatchedShare))
 	}
 	switch {
 	case l.WatchedSeconds == 0:
 		return "nothing can be said of delay without an execution trace"
 	case l.Requests == 0:
-		return watched + ", sockets and timers woke too few quick goroutines to judge the delay of requests"
+		return watched + ", sockets and timers brought in too few requests to judge their delay"
 	}
-	said := fmt.Sprintf("%s, sockets and timers woke requests about %s times; their p99 delay was %s", watched, units.Number(float64(l.Requests)), seconds(l.P99Seconds))
+	said := fmt.Sprintf("%s, sockets and timers woke requests about %s times; their p99 delay was %s", watched,
+		units.Number(float64(l.Requests)), units.Seconds(l.P99Seconds))
 	if l.MaxSeconds > l.P99Seconds {
-		said += ", and the longest " + seconds(l.MaxSeconds)
+		said += ", and the longest " + units.Seconds(l.MaxSeconds)
+	}
+	said += inferredNote(l.Inferred)
+	if len(l.Findings) > 0 && l.UnexplainedSeconds >= l.MaxSeconds {
+		said += "; that longest one belongs to no finding"
 	}
 	if l.Batch {
 		said += "; this looks like a batch job, in which only a timer's own loop waits"
@@ -115,30 +138,4 @@ func (l *Latency) Summary() string {
 
 func (l *Latency) unexplained() bool {
 	return len(l.Findings)+len(l.Accepted) == 0 && l.P99Seconds >= 2*NoticeableDelay.Seconds() && !l.Batch
-}
-
-// Gate fails if a finding held a request up for longer than the limit, or too little was watched to tell.
-func (l *Latency) Gate(limit time.Duration) (passed bool, why string) {
-	var over []string
-	var longest float64
-	for _, f := range l.Findings {
-		if longest = max(longest, f.Delay.MaxSeconds); f.Delay.MaxSeconds > limit.Seconds() {
-			over = append(over, fmt.Sprintf("%s holds requests up for %s", f.Name(), seconds(f.Delay.MaxSeconds)))
-		}
-	}
-	switch {
-	case len(over) > 0:
-		return false, "tripped: " + strings.Join(over, "; ")
-	case l.WatchedSeconds == 0:
-		return false, "cannot pass on thin evidence: there is no execution trace; add one, or use run, test or attach"
-	case l.WatchedSeconds < 1 && l.WatchedShare < 0.9:
-		return false, fmt.Sprintf("cannot pass on thin evidence: only %s was traced; capture for longer, under load", seconds(l.WatchedSeconds))
-	case l.unexplained() && l.P99Seconds > limit.Seconds():
-		return false, fmt.Sprintf("cannot pass: the p99 delay is %s, though no one cause stands out; capture for longer, or on a quieter machine", seconds(l.P99Seconds))
-	case l.Requests == 0:
-		return true, "too few requests were seen; if this is a server, capture it under load"
-	case len(l.Findings) > 0:
-		return true, "the longest hold-up by a finding is " + seconds(longest)
-	}
-	return true, "there is no delay finding"
 }

@@ -12,6 +12,13 @@ const (
 	GC        Category = "gc"
 	Scheduler Category = "scheduler"
 	Capture   Category = "capture"
+
+	// The rest are the runtime's part of what Tax counts as work.
+
+	Allocation Category = "allocation"
+	Syscall    Category = "syscall"
+	Cgo        Category = "cgo"
+	Atomic     Category = "atomic"
 )
 
 // Evidence says how scheduler time was tied to a line.
@@ -24,20 +31,36 @@ const (
 	Unattributed Evidence = "unattributed"
 )
 
-// A Stack is CPU time under a call stack. Estimated scheduler time has the
-// stack that caused it as its outer frames. A goroutine that lives wholly in a
-// dependency has the stack that started it as its outer frames. The stacks of a
+// OtherGoroutine is the name of a frame that is no call. The frames inside it ran in
+// a goroutine that the line outside it started or gave work to.
+const OtherGoroutine = "(in another goroutine)"
+
+// A Stack is CPU time under a call stack. Time that the runtime or a library's goroutine
+// spent for a line has that line and its callers as its outer frames. The stacks of a
 // report add up to Profile.CPUSeconds.
 type Stack struct {
 	Frames   callstack.Stack
 	Seconds  float64
 	Category Category
-	// Evidence is set for the Scheduler category.
+	// Evidence is set for scheduler time, and for the collector's time that was shared out among the lines.
 	Evidence Evidence
-	// Rule names the finding that this time belongs to, if any, and Finding is
-	// its rank in Report.Findings, counted from one.
-	Rule    string
-	Finding int
+	// Line is the line that the bill charges this time to, and LineIndex its place in Frames.
+	// Line is nil for the program's own code, and for overhead that has no line.
+	Line      *Location
+	LineIndex int
+	// Finding is the ID of the finding, lead or accepted finding that this time belongs to, if any.
+	// Rule is that finding's rule.
+	Finding, Rule string
+}
+
+// Wakes says who wakes whom.
+type Wakes struct {
+	// Edges come with the most expensive first.
+	Edges []Wake
+	// Seconds is the time in which wake-ups were counted. It is zero if they were not.
+	Seconds float64
+	// Sampled is set if only some wake-ups were seen, and the counts were scaled up from those.
+	Sampled bool
 }
 
 // A Wake is one edge of who wakes whom.
@@ -46,7 +69,7 @@ type Wake struct {
 	From, To Location
 	// Cause is "channel", "lock", "cond", "waitgroup", "go", "timer", "network" or "other".
 	Cause string
-	// Count is the number seen in the traces.
+	// Count is the number in Wakes.Seconds.
 	Count int64
 	// Share is the scheduler's estimated cost for these wake-ups; it is zero
 	// with no CPU evidence.

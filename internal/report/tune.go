@@ -43,6 +43,11 @@ type TuneValue struct {
 	// CPURatio and WallRatio are to the default, round by round.
 	CPURatio  Estimate `json:"cpu_ratio"`
 	WallRatio Estimate `json:"wall_ratio"`
+	// MemoryRatio and P99Ratio are absent where they were not measured. The p99 is the one that the load prints.
+	MemoryRatio *Estimate `json:"memory_ratio,omitempty"`
+	P99Ratio    *Estimate `json:"p99_ratio,omitempty"`
+	// TradeOff is set if the value saves CPU, but loses by enough to matter in wall time, memory or p99.
+	TradeOff bool `json:"trade_off"`
 	// A package gives the 99th percentile of a goroutine's wait for a P. A
 	// binary gives the sum of all waits, from samples of the queues' length.
 	QueueWaitP99Seconds   *Estimate `json:"queue_wait_p99_seconds,omitempty"`

@@ -1,6 +1,9 @@
 package rules
 
+// This file words advice for a line that calls a library, where the operation itself is out of the user's reach.
+
 import (
+	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -8,50 +11,90 @@ import (
 
 	"github.com/schedtax/schedtax/internal/attribute"
 	"github.com/schedtax/schedtax/internal/callstack"
-	"github.com/schedtax/schedtax/internal/report"
 	"github.com/schedtax/schedtax/internal/rules/saving"
 	"github.com/schedtax/schedtax/internal/source"
+	"github.com/schedtax/schedtax/internal/units"
 )
 
-// adviseCaller says what to do if the operation is inside a library. A line that calls the library
-// for each item can call it less often. One that only started a server or a worker cannot.
+// adviseCaller says what to do if the operation is inside a library. does says what the
+// library does. perCall is the advice for a line that calls it for each item, and
+// option for a line that only started a server or a worker.
 func (s *Subject) adviseCaller(f *Finding, at *attribute.Entry, does, perCall, option string) {
 	if callee, ok := s.callee(at); ok {
-		f.forCaller = shortName(callee) + " " + does + " on every call: " + perCall
-	} else {
-		f.forCaller = shortName(at.Origin) + " " + does + " for each request or item, and this line only sets that going: " + option
+		f.callerRemedy = fmt.Sprintf("%s %s on every call: %s", shortName(callee), does, perCall)
+		return
 	}
+	f.callerRemedy = fmt.Sprintf("%s %s for each request or item, and this line only starts it: %s",
+		shortName(at.Origin), does, option)
 }
 
+// adviseFewerCalls is adviseCaller for a cost that only fewer, larger calls
+// would remove. It advises a batch only if the function's parameters can carry one.
+func (s *Subject) adviseFewerCalls(f *Finding, at *attribute.Entry, does string) {
+	if at.Origin.IsZero() {
+		return
+	}
+	callee, _ := s.callee(at)
+	if !s.countsEvents() {
+		// The call may be made once and run for ever, or be made for a whole connection.
+		f.callerRemedy = fmt.Sprintf("%s %s while it works for this line; to learn whether a change here would help, "+
+			"capture the program with 'schedtax run' or 'schedtax attach'", shortName(at.Origin), does)
+		f.Headline = "the library that works for this line " + does + " often enough to show in the profile"
+		f.BatchSize = 0
+		f.doubt("a CPU profile does not show how often this line calls the library, or how much each call does")
+		return
+	}
+	size := units.Count(int64(f.BatchSize))
+	perCall := "the cost falls only with fewer calls, so use a batch or pipeline form of the call if the library has one"
+	switch s.Source.Function(callee).Capacity() {
+	case source.ManyItems:
+		perCall = "it takes many items at once, so if they can wait for one another, pass about " + size
+	case source.OneMessage:
+		perCall = "it takes a message, so if items can wait for one another and the reader can split them again, " +
+			"put about " + size + " in each"
+	}
+	s.adviseCaller(f, at, does, perCall, "the cost falls only through one of the library's options, or with fewer, "+
+		"larger requests")
+}
+
+// isDependency reports whether a frame is in another module than the user's, and not in the standard library.
 func (s *Subject) isDependency(f callstack.Frame) bool {
 	module := s.Owners.Of(f).Module
 	return module != "" && module != source.Std
 }
 
-// planFewerCalls counts the part of a library's own work that goes with each call. No
-// capture tells that from the part that goes with each item, so it may be nearly all.
+// planFewerCalls adds to the saving the work that a library does once for each call, which batching removes. A capture
+// cannot tell that from the work that it does for each item, so the top of the range allows for nearly all.
 func (s *Subject) planFewerCalls(f *Finding, at *attribute.Entry, tax float64) {
-	if _, ok := s.callee(at); ok {
-		library := s.work(func(c *attribute.Charge) bool { return c.User == at.User && c.At() != c.User })
-		f.plan.RemoveUpTo(tax, saving.Some, library).Remove(saving.Perhaps, library).Remove(saving.Perhaps, s.Charges.In(report.GC))
+	if _, ok := s.callee(at); !ok {
+		return
 	}
+	library := s.work(func(c *attribute.Charge) bool { return c.User == at.User && c.At() != c.User })
+	f.plan.RemoveUpTo(tax, saving.Some, library)
+	f.plan.Remove(saving.Perhaps, library)
+	f.plan.Remove(saving.Perhaps, s.collector())
 }
 
-// callee returns the library function that an entry's line calls, if it does so over and over.
-func (s *Subject) callee(e *attribute.Entry) (frame callstack.Frame, ok bool) {
-	var share float64
+// callee returns the library function that an entry's line calls. It reports whether the line does so over and over.
+func (s *Subject) callee(e *attribute.Entry) (frame callstack.Frame, repeatedly bool) {
+	if e.Origin.IsZero() || e.User.IsZero() {
+		return frame, false
+	}
+	// shareInCall is the CPU that was sampled inside the call, which a line that only starts a goroutine lacks.
+	var shareInCall float64
 	for _, c := range s.Charges {
 		if c.User != e.User || c.At() == e.User {
 			continue
 		}
 		if i := slices.Index(c.Stack, e.User); i > 0 {
-			frame, share = c.Stack[i-1], share+c.Share
+			frame = c.Stack[i-1]
+			shareInCall += c.Share
 		}
 	}
 	if i := slices.Index(e.Stack, e.User); i > 0 {
 		frame = e.Stack[i-1]
 	}
-	return frame, !frame.IsZero() && !e.Origin.IsZero() && (!e.Remote || share >= e.Charges.Share()/10)
+	return frame, !frame.IsZero() && (!e.OnBehalf || shareInCall >= fairPart*e.Share())
 }
 
 var writerMethod = regexp.MustCompile(`^func \(.*\) Write\(\w+ \[\]byte\)`)
@@ -70,19 +113,27 @@ func (s *Subject) unbufferedWriter(e *attribute.Entry) (write callstack.Frame, o
 		return write, false
 	}
 	write = e.Stack[i]
+	isRead := func(f callstack.Frame) bool { return strings.HasSuffix(f.Func, ").Read") }
 	awaitsReply := slices.ContainsFunc(s.Entries, func(other *attribute.Entry) bool {
-		return other.User.Func == e.User.Func && 10*other.Events() >= e.Events() &&
-			slices.ContainsFunc(other.Stack, func(f callstack.Frame) bool { return strings.HasSuffix(f.Func, ").Read") })
+		return other.User.Func == e.User.Func && ratio(other.Events(), max(e.Events(), 1)) >= fairPart &&
+			slices.ContainsFunc(other.Stack, isRead)
 	})
-	if awaitsReply || i < user-1 { // the standard library calls it only as an io.Writer
-		return write, !awaitsReply
+	if awaitsReply {
+		return write, false
+	}
+	if i < user-1 {
+		return write, true // the standard library can call it only as an io.Writer
 	}
 	fn := s.Source.Function(write)
 	return write, fn != nil && writerMethod.MatchString(fn.Text)
 }
 
-// clutter matches the parts of a function's name that the reader does not write.
-var clutter = regexp.MustCompile(`\(\*|\)|\[\.\.\.\]|(\.func|\.gowrap|\.)\d+`)
+var (
+	// clutter matches the parts of a function's name that the reader does not write.
+	clutter = regexp.MustCompile(`\(\*|\)|\[\.\.\.\]|(\.func|\.gowrap|\.)\d+`)
+	// majorVersion matches the end of an import path such as "example.com/lib/v2", in a function's name.
+	majorVersion = regexp.MustCompile(`/v\d+\.`)
+)
 
 // shortName returns a name such as "badger.DB.Update".
 func shortName(f callstack.Frame) string {

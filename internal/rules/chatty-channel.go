@@ -6,102 +6,170 @@ import (
 	"time"
 
 	"github.com/schedtax/schedtax/internal/attribute"
+	"github.com/schedtax/schedtax/internal/evidence"
 	"github.com/schedtax/schedtax/internal/goruntime"
-	"github.com/schedtax/schedtax/internal/read/exectrace"
 	"github.com/schedtax/schedtax/internal/report"
 	"github.com/schedtax/schedtax/internal/rules/saving"
 	"github.com/schedtax/schedtax/internal/units"
 )
 
 var chattyChannel = Rule{
-	Name: "chatty-channel", Summary: "a hand-off between goroutines for each tiny item", General: true,
-	Judge: func(s *Subject, cause *attribute.Cause) *Finding {
-		entries := s.own(cause.Entries)
+	Name: "chatty-channel", Summary: "a hand-off between goroutines for each tiny item", general: true,
+	judge: func(s *Subject, cause *attribute.Cause) *Finding {
+		entries := s.withoutProtocols(cause.Entries)
 		handOffs := entries.Only(handOffOps...)
-		uses, woken := handOffs.Uses(), handOffs.Waits(exectrace.Woken)
-		blocking := handOffs.Charges().Where((*attribute.Charge).Blocks).Share()
+		if len(handOffs) == 0 || handOffs.Share() < entries.Share()/3 {
+			return nil
+		}
 		items, work := s.itemsThrough(handOffs)
-		switch {
-		case len(handOffs) == 0, handOffs.Share() < entries.Share()/3, isPaced(handOffs), work > tiny:
-			return nil
-		case uses.Missed+uses.Closed > 4*(uses.Sent+uses.Received+woken.Count):
-			return nil // most of the operations carry nothing
-		case woken.Count < often && len(handOffs.Families()) == 1 && blocking < handOffs.Share()/5 && ratio(woken.Count, items) < 1e-4:
-			return nil // a goroutine's own queue hands nothing over
-		case s.jobsOf(cause).overlapWaits() && 8*s.jobsOf(cause).created >= items:
+		if work > tiny || !s.carriesItems(cause, handOffs, items) {
 			return nil
 		}
-		at := lead(handOffs, handOffOps...)
-		if writes := handOffs.Where(func(e *attribute.Entry) bool { _, ok := s.unbufferedWriter(e); return ok }); writes.Share() > handOffs.Share()/10 {
-			at = writes[0] // a stream's writer decides how often its reader wakes
-		}
+
+		at := s.mainHandOff(handOffs)
 		f := s.finding(at.Site, "items cross between goroutines one at a time here, and each carries little work")
 		if items > 0 {
-			f.measured("%s, with %s of work for each", s.seen(items, "hand-offs"), units.Duration(work))
+			f.AddMeasured("%s, with %s of work for each", s.counted(items, "hand-offs"), units.Duration(work))
 		}
-		if blocking < handOffs.Share()/4 {
+		if outnumbers*blockingCost(handOffs) < handOffs.Share() {
 			f.WontHelp = []string{"a bigger buffer: these operations rarely block"}
 		}
 		f.BatchSize = batchSize(work)
 		size := units.Count(int64(f.BatchSize))
-		f.Remedy = "if the two sides need not overlap, call the function directly; else send about " + size +
-			" items at a time in a slice, flushing it before the sender waits for anything, or use github.com/schedtax/schedtax/queue"
-		s.adviseCaller(f, at, "hands work to another goroutine", "if items can wait for one another, gather about "+size+" into each call, message or entry",
-			"look for an option that batches, or send it fewer, larger requests")
-		if strings.HasPrefix(at.Origin.Func, "io.(*pipe)") || strings.HasPrefix(at.Origin.Func, "net.(*pipe)") {
-			f.Remedy, f.forCaller = "wrap the pipe's writer in a bufio.Writer, flushed before it waits or closes, and its reader in a bufio.Reader, so that about "+size+" writes cross at once", ""
-		}
-		if write, ok := s.unbufferedWriter(at); ok {
-			f.forCaller = shortName(write) + " hands work to another goroutine on every call: if it carries a stream, not a message for each call, wrap it in a bufio.Writer, flushed before you wait or close"
-			// The system calls go with the writes, on whichever goroutine they are made.
-			f.plan.RemovePerItem(entries).Remove(saving.Most, s.work(func(c *attribute.Charge) bool { return c.User == at.User && c.Has(goruntime.InKernel) }))
-			f.plan.Remove(saving.Perhaps, s.Charges.In(report.Work).With(goruntime.InKernel))
+		f.Remedy = "if sender and receiver need not run at once, call the function directly; else send about " + size +
+			" items at a time in a slice, flushing it before the sender waits for anything, " +
+			"or use github.com/schedtax/schedtax/queue"
+
+		if s.adviseBuffering(f, at, entries) {
 			return f
 		}
-		s.doubtForNetwork(f, at)
-		if s.coalesces(handOffs, blocking) {
-			f.Headline = "a goroutine that already takes all that is queued is woken here for nearly every item"
-			f.Remedy = "if a short delay is acceptable, let it wait a millisecond after each wake-up, so that more items gather; github.com/schedtax/schedtax/batch does that"
-			f.forCaller = "look for an option that sets a flush delay or a batch size, or pass more in each call"
-			f.Uncertain, f.BatchSize, f.WontHelp = "the saving is bought with latency, and is lost if senders wait for a reply", 0, []string{"sending slices: the items do not cross one by one"}
-			f.plan.Remove(saving.Most, handOffs.Charges().Where((*attribute.Charge).Blocks))
+		if isPipe(at) {
+			f.Remedy = "wrap the pipe's writer in a bufio.Writer, flushed before it waits or closes, " +
+				"and its reader in a bufio.Reader, so that about " + size + " writes cross at once"
+		} else {
+			s.adviseFewerCalls(f, at, "hands work to another goroutine")
+		}
+		s.doubtBatching(f, at)
+		if s.relaysMessages(handOffs, items) {
+			f.doubt("the items arrive from the network one at a time and go out to it again, " +
+				"so a batch would make each of them wait")
+		}
+		if s.takesAllAtOnce(handOffs) {
+			adviseGathering(f, handOffs)
 			return f
 		}
 		f.plan.RemovePerItem(entries.Except(goruntime.TimerArm, goruntime.TimerStop, goruntime.TimerFire))
-		if f.forCaller != "" {
+		if f.callerRemedy != "" {
 			s.planFewerCalls(f, at, entries.Share())
 		}
 		return f
 	},
 }
 
-// coalesces reports whether the cost is that of waking a goroutine that takes everything
-// at once. It is told by a signal that carries no item, or its source shows it draining.
-func (s *Subject) coalesces(handOffs attribute.Entries, blocking float64) bool {
-	if doorbell := handOffs.Only(goruntime.TrySelect).Uses(); doorbell.Signals > 0 && 2*doorbell.Signals >= handOffs.Uses().Sent {
+// blockingCost returns the part of some entries' cost that is parking and waking goroutines.
+func blockingCost(entries attribute.Entries) float64 {
+	return entries.Charges().Where((*attribute.Charge).Blocks).Share()
+}
+
+// carriesItems reports whether some hand-offs are a stream of items from one goroutine to another.
+func (s *Subject) carriesItems(cause *attribute.Cause, handOffs attribute.Entries, items int64) bool {
+	// A queue that one goroutine fills and drains itself wakes nobody, apart from a stray wake-up at its start or end.
+	const strayWakeUps, strayBlocking = 1e-4, 0.2
+	// Goroutines that each pass this few items are jobs, which is a matter for another rule.
+	const itemsPerJob = 8
+	uses := handOffs.Uses()
+	woken := handOffs.Waits(evidence.Woken).Count
+	mostlyEmpty := uses.Missed+uses.Closed > outnumbers*(uses.Sent+uses.Received+woken)
+	ownQueue := woken < often && ratio(woken, items) < strayWakeUps &&
+		len(handOffs.Families()) == 1 && blockingCost(handOffs) < strayBlocking*handOffs.Share()
+	j := s.jobsOf(cause)
+	areWaitingJobs := j.overlapWaits() && items <= itemsPerJob*j.created
+	return !isPaced(handOffs) && !mostlyEmpty && !ownQueue && !areWaitingJobs
+}
+
+// mainHandOff prefers a write to a library's stream, since the writer decides how often the reader wakes.
+func (s *Subject) mainHandOff(handOffs attribute.Entries) *attribute.Entry {
+	writes := handOffs.Where(func(e *attribute.Entry) bool {
+		_, ok := s.unbufferedWriter(e)
+		return ok
+	})
+	if writes.Share() > fairPart*handOffs.Share() {
+		return writes[0]
+	}
+	return mainEntry(handOffs, handOffOps...)
+}
+
+func isPipe(e *attribute.Entry) bool {
+	return strings.HasPrefix(e.Origin.Func, "io.(*pipe)") || strings.HasPrefix(e.Origin.Func, "net.(*pipe)")
+}
+
+// adviseBuffering completes a finding about writes to a library's io.Writer, and reports whether that is what they are.
+func (s *Subject) adviseBuffering(f *Finding, at *attribute.Entry, entries attribute.Entries) bool {
+	write, ok := s.unbufferedWriter(at)
+	if !ok {
+		return false
+	}
+	f.callerRemedy = shortName(write) + " hands work to another goroutine on every call: if it carries a stream, " +
+		"not a message for each call, wrap it in a bufio.Writer, flushed before you wait or close"
+	f.plan.RemovePerItem(entries)
+	// The system calls go with the writes, on whichever goroutine they are made.
+	systemCalls := s.Charges.In(report.Work).With(goruntime.InKernel)
+	f.plan.Remove(saving.Most, systemCalls.Where(func(c *attribute.Charge) bool { return c.User == at.User }))
+	f.plan.Remove(saving.Perhaps, systemCalls)
+	return true
+}
+
+// takesAllAtOnce reports whether the cost is that of waking a goroutine that already takes everything
+// that is queued. Either it is woken by a signal that carries no item, or its source shows it draining.
+func (s *Subject) takesAllAtOnce(handOffs attribute.Entries) bool {
+	signals := handOffs.Only(goruntime.TrySelect).Uses().Signals
+	if signals > 0 && 2*signals >= handOffs.Uses().Sent {
 		return true
 	}
-	writes := s.workOf(handOffs).With(goruntime.InKernel).Share() >= blocking/4
-	return writes && blocking > handOffs.Share()/2 && slices.ContainsFunc(handOffs, func(e *attribute.Entry) bool {
-		return e.Op != goruntime.Send && 3*attribute.Entries{e}.Waits(exectrace.Woken).Count > handOffs.Waits(exectrace.Woken).Count && s.Source.Function(e.At()).TakesAllAtOnce()
+	blocking := blockingCost(handOffs)
+	writesOut := outnumbers*s.workOf(handOffs).With(goruntime.InKernel).Share() >= blocking
+	if !writesOut || blocking <= handOffs.Share()/2 {
+		return false
+	}
+	woken := handOffs.Waits(evidence.Woken).Count
+	return slices.ContainsFunc(handOffs, func(e *attribute.Entry) bool {
+		return e.Op != goruntime.Send && e.Waited(evidence.Woken).Count > woken/3 &&
+			s.Source.Function(e.At()).TakesAllAtOnce()
 	})
 }
 
-// itemsThrough returns how many items passed some hand-offs, and the work for each. Both are zero if that is unknown.
+// adviseGathering rewords a finding whose receiver batches already, so that only waking it less often can help.
+func adviseGathering(f *Finding, handOffs attribute.Entries) {
+	f.Headline = "a goroutine that already takes all that is queued is woken here for nearly every item"
+	f.Remedy = "if a short delay is acceptable, let it wait a millisecond after each wake-up, " +
+		"so that more items gather; github.com/schedtax/schedtax/batch does that"
+	f.callerRemedy = "set the library's flush delay or batch size, if it has one"
+	f.Uncertain = "the change makes each item wait longer, and saves nothing if senders wait for a reply"
+	f.BatchSize = 0
+	f.WontHelp = []string{"sending slices: the items do not cross one by one"}
+	f.plan.Remove(saving.Most, handOffs.Charges().Where((*attribute.Charge).Blocks))
+}
+
+// itemsThrough returns how many items passed some hand-offs, and the work for each. Either is zero if it is unknown.
 func (s *Subject) itemsThrough(handOffs attribute.Entries) (items int64, work time.Duration) {
-	for _, e := range handOffs {
-		items = max(items, e.Uses.Sent, e.Uses.Received, attribute.Entries{e}.Waits(exectrace.Woken).Count)
-	}
-	// A trace misses the hand-offs that do not wait, so go by what they cost.
+	// plainHandOff is the cost of a hand-off that does not wait. If they seem to cost
+	// many times that, most were not counted, as happens in a trace.
 	const plainHandOff = 60 * time.Nanosecond
-	plain := handOffs.Charges().Where(func(c *attribute.Charge) bool { return !c.Blocks() }).Share()
-	share := s.workOf(handOffs).Share()
-	if uses := handOffs.Uses(); uses.Sent+uses.Received == 0 && plain > handOffs.Share()/3 && (items == 0 || s.PerEvent(plain, items) > 40*plainHandOff) {
-		return 0, time.Duration(float64(plainHandOff) * share / plain)
+	const implausible = 40 * plainHandOff
+	for _, e := range handOffs {
+		items = max(items, e.Uses.Sent, e.Uses.Received, e.Waited(evidence.Woken).Count)
+	}
+	workShare := s.workOf(handOffs).Share()
+	plainShare := handOffs.Share() - blockingCost(handOffs)
+	uses := handOffs.Uses()
+	undercounted := uses.Sent+uses.Received == 0 && (items == 0 || s.PerEvent(plainShare, items) > implausible)
+	if undercounted && plainShare > handOffs.Share()/3 {
+		return 0, time.Duration(float64(plainHandOff) * workShare / plainShare)
 	}
 	// The goroutines may have other work, in other phases, which their runs after a wake-up leave out.
-	if woken := handOffs.Waits(exectrace.Woken); woken.Count >= often && (s.Wall == 0 || share == 0 || woken.Run.Total < s.PerEvent(share, 1)) {
+	woken := handOffs.Waits(evidence.Woken)
+	if woken.Count >= often && (s.Wall == 0 || workShare == 0 || woken.Run.Total < s.PerEvent(workShare, 1)) {
 		return items, woken.Run.Total / time.Duration(items)
 	}
-	return items, s.PerEvent(share, items)
+	return items, s.PerEvent(workShare, items)
 }

@@ -9,9 +9,8 @@ import (
 
 	"github.com/schedtax/schedtax/internal/attribute"
 	"github.com/schedtax/schedtax/internal/callstack"
+	"github.com/schedtax/schedtax/internal/evidence"
 	"github.com/schedtax/schedtax/internal/goruntime"
-	"github.com/schedtax/schedtax/internal/read/exectrace"
-	"github.com/schedtax/schedtax/internal/report"
 	"github.com/schedtax/schedtax/internal/rules/saving"
 	"github.com/schedtax/schedtax/internal/units"
 )
@@ -20,18 +19,20 @@ import (
 // Each has a benchmark in bench/levers that measures it.
 type lever struct {
 	Name, Rule, Headline, Remedy string
-	// In lists the beginnings of the functions that the operations stand in or under, with no major version in their path.
+	// In lists prefixes of function names, without any "/v2" in their paths. The lever applies
+	// to an operation that has one of those functions on its stack.
 	In        []string
 	BatchSize int `json:"batch_size"`
 
-	// One of the rest says what the lever removes.
+	// One of the fields below says what the lever removes.
 
 	// Removes gives a fraction for each kind of operation in those functions.
 	Removes map[string]string
-	// WatchesContext stands for goroutines that only wait for a context to be cancelled.
+	// WatchesContext means that it removes the goroutines that only wait for a context to be cancelled.
 	WatchesContext bool `json:"watches_context"`
-	// PerCall stands for all that the library does for each call, and Unshares for the waits for a lock.
-	PerCall  bool `json:"per_call"`
+	// PerCall means that it removes most of what the library does for each call.
+	PerCall bool `json:"per_call"`
+	// Unshares means that it removes the waits for a shared lock.
 	Unshares bool
 }
 
@@ -45,12 +46,7 @@ var levers = func() (list []lever) {
 	return list
 }()
 
-var (
-	fractions    = map[string]saving.Fraction{"nearly all": saving.NearlyAll, "most": saving.Most, "some": saving.Some}
-	majorVersion = regexp.MustCompile(`/v\d+\.`)
-	// testsDone matches a library's check for a context that can never be cancelled.
-	testsDone = regexp.MustCompile(`(?i)done(\(\))? *[!=]= *nil`)
-)
+var fractions = map[string]saving.Fraction{"nearly all": saving.NearlyAll, "most": saving.Most, "some": saving.Some}
 
 func (l lever) matches(e *attribute.Entry) bool {
 	return !e.Origin.IsZero() && slices.ContainsFunc(e.Stack, func(f callstack.Frame) bool {
@@ -59,61 +55,93 @@ func (l lever) matches(e *attribute.Entry) bool {
 	})
 }
 
-// pullLevers returns a finding for each lever that would remove a fair part of a cause.
-func (s *Subject) pullLevers(cause *attribute.Cause) (found []*Finding) {
-	watched := false
+// leverFindings returns a finding for each lever that would remove a fair part of a cause.
+func (s *Subject) leverFindings(cause *attribute.Cause) (found []*Finding) {
+	foundWatcher := false
 	for _, l := range levers {
-		f, entries := s.finding(attribute.Site{}, l.Headline), cause.Where(l.matches)
-		switch {
-		case len(entries) == 0:
-		case l.WatchesContext && !watched: // the first such lever that fits is the more exact
-			entries = s.planUnwatched(f, cause, entries)
-			watched = len(entries) > 0
-		case l.PerCall:
-			callee := s.work(func(c *attribute.Charge) bool { return c.User == entries[0].User })
-			f.plan.RemovePerItem(cause.Entries).RemoveUpTo(1.5*cause.Share(), saving.Most.Times(0.8), callee).RemoveUpTo(cause.Share(), saving.Some, s.Charges.In(report.GC))
-		case l.Unshares:
-			entries = entries.Only(goruntime.Lock)
-			s.planUnsharing(f, entries)
-		default:
-			entries = entries.Where(func(e *attribute.Entry) bool { return l.Removes[e.Op.String()] != "" })
-			for _, e := range entries {
-				f.plan.Remove(fractions[l.Removes[e.Op.String()]], e.Charges)
-			}
-			f.plan.RemoveCacheMisses(entries)
-		}
-		if entries.Share() < smallestCause || f.plan.Estimate(nil).Share < min(cause.Share()/5, smallestLead) {
+		entries := cause.Where(l.matches)
+		// The table lists the more exact lever about contexts first.
+		if len(entries) == 0 || l.WatchesContext && foundWatcher {
 			continue
 		}
-		at := lead(entries, goruntime.Go, goruntime.Send, goruntime.Select)
-		f.Site, f.Remedy, f.Lever, f.BatchSize = at.Site, l.Remedy, l.Name, l.BatchSize
-		if starts := entries.Waits(exectrace.Created); starts.Count > 0 {
-			f.measured("%s", s.seen(starts.Count, "goroutines started"))
-		} else if waits := entries.Waits(exectrace.Woken); waits.Count > 0 {
-			f.measured("%s, each followed by a median of %s of work", s.seen(waits.Count, "waits"), units.Duration(waits.Run.Median()))
+		f := s.finding(attribute.Site{}, l.Headline)
+		entries = s.planLever(f, l, cause, entries)
+		foundWatcher = foundWatcher || l.WatchesContext && len(entries) > 0
+		if entries.Share() < smallestCause || f.plan.Estimate(nil).Share < min(2*fairPart*cause.Share(), smallestLead) {
+			continue
+		}
+		f.Site = mainEntry(entries, goruntime.Go, goruntime.Send, goruntime.Select).Site
+		f.Remedy = l.Remedy
+		f.Lever = l.Name
+		f.BatchSize = l.BatchSize
+		if starts := entries.Waits(evidence.Created); starts.Count > 0 {
+			f.AddMeasured("%s", s.counted(starts.Count, "goroutines started"))
+		} else if waits := entries.Waits(evidence.Woken); waits.Count > 0 {
+			f.AddMeasured("%s, each followed by a median of %s of work", s.counted(waits.Count, "waits"),
+				units.Duration(waits.Run.Median()))
 		}
 		found = append(found, propose(Rule{Name: l.Rule}, f)...)
 	}
 	return found
 }
 
-// planUnwatched counts the goroutines that a library starts only for a context that can be cancelled, and
-// their channels. What they wait for on the caller's behalf, the caller must then wait for itself.
-func (s *Subject) planUnwatched(f *Finding, cause *attribute.Cause, entries attribute.Entries) (starts attribute.Entries) {
-	starts = entries.Only(goruntime.Go).Where(func(e *attribute.Entry) bool {
-		return !s.isProtocol(e) && (e.Stack.Has("database/sql.(*Rows).initContextClose") || slices.ContainsFunc(e.Stack[:min(len(e.Stack), 2)], func(frame callstack.Frame) bool {
+// planLever lists what a lever removes, and returns those of its matching entries that it acts on.
+func (s *Subject) planLever(f *Finding, l lever, cause *attribute.Cause, entries attribute.Entries) attribute.Entries {
+	switch {
+	case l.WatchesContext:
+		return s.planUnwatched(f, cause, entries)
+	case l.PerCall:
+		// In bench/levers, a store's own work for each transaction is up to one and a half times its tax.
+		const workPerTax = 1.5
+		library := s.work(func(c *attribute.Charge) bool { return c.User == entries[0].User })
+		f.plan.RemovePerItem(cause.Entries)
+		f.plan.RemoveUpTo(workPerTax*cause.Share(), saving.Most.Times(0.8), library)
+		f.plan.RemoveUpTo(cause.Share(), saving.Some, s.collector())
+		return entries
+	case l.Unshares:
+		locks := entries.Only(goruntime.Lock)
+		s.planUnsharing(f, locks)
+		return locks
+	}
+	entries = entries.Where(func(e *attribute.Entry) bool { return l.Removes[e.Op.String()] != "" })
+	for _, e := range entries {
+		f.plan.Remove(fractions[l.Removes[e.Op.String()]], e.Charges)
+	}
+	f.plan.RemoveCacheMisses(entries)
+	return entries
+}
+
+// testsDone matches a library's check for a context that can never be cancelled.
+var testsDone = regexp.MustCompile(`(?i)done(\(\))? *[!=]= *nil`)
+
+// startsWatcher reports whether a library's go statement runs only for a context that can be cancelled.
+func (s *Subject) startsWatcher(start *attribute.Entry) bool {
+	if s.isProtocol(start) {
+		return false
+	}
+	// The check stands in the function that has the go statement, or in its caller.
+	nearest := start.Stack[:min(len(start.Stack), 2)]
+	return start.Stack.Has("database/sql.(*Rows).initContextClose") ||
+		slices.ContainsFunc(nearest, func(frame callstack.Frame) bool {
 			fn := s.Source.Function(frame)
 			return fn != nil && !s.Owners.Of(frame).User && testsDone.MatchString(fn.Text)
-		}))
-	})
+		})
+}
+
+// planUnwatched counts the goroutines that watch a context, and their channels. It returns their go statements.
+func (s *Subject) planUnwatched(f *Finding, cause *attribute.Cause, entries attribute.Entries) (starts attribute.Entries) {
+	starts = entries.Only(goruntime.Go).Where(s.startsWatcher)
+	functions := starts.Functions()
+	involvesWatcher := func(flow *attribute.Flow) bool {
+		return slices.Contains(starts, flow.Waiter.Start) || flow.Waker != nil && slices.Contains(starts, flow.Waker.Start)
+	}
 	watching := cause.Where(func(e *attribute.Entry) bool {
-		theirs := func(flow *attribute.Flow) bool {
-			return slices.Contains(starts, flow.Waiter.Start) || flow.Waker != nil && slices.Contains(starts, flow.Waker.Start)
-		}
-		withThem := slices.ContainsFunc(e.Waits, theirs) || slices.ContainsFunc(e.Wakes, theirs) || starts.InFunction(e.At().Func)
-		return slices.Contains(starts, e) || withThem && (e.Op.IsChannel() || e.Op == goruntime.StackGrowth)
+		involved := slices.ContainsFunc(e.Waits, involvesWatcher) || slices.ContainsFunc(e.Wakes, involvesWatcher) ||
+			functions[e.At().Func]
+		return slices.Contains(starts, e) || involved && (e.Op.IsChannel() || e.Op == goruntime.StackGrowth)
 	})
-	if jobs := s.jobsOf(&attribute.Cause{Entries: starts}); 2*jobs.waits > jobs.created {
+	// If the watching goroutines mostly block, the caller will have to block in their place, so that cost stays.
+	if j := s.jobsOf(&attribute.Cause{Entries: starts}); 2*j.waits > j.created {
 		f.plan.Remove(saving.Little, watching.Only(goruntime.Select).Charges())
 		watching = watching.Except(goruntime.Select)
 	}

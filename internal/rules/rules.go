@@ -1,11 +1,16 @@
 // Package rules turns the causes in a bill into findings. A rule is a value in
 // one file, with its page beside it. It is a pure function of the bill and the
 // source, and knows nothing of the other rules.
+//
+// Package attribute defines the terms bill, charge, entry, family, flow and cause. In this package, the tax is
+// the CPU that the scheduler takes, a lead is a finding that is too small or uncertain to count in the
+// verdict, and a plan lists the CPU time that a finding's fix would remove.
 package rules
 
 import (
 	"cmp"
 	"embed"
+	"io/fs"
 	"slices"
 
 	"github.com/schedtax/schedtax/internal/attribute"
@@ -13,83 +18,77 @@ import (
 	"github.com/schedtax/schedtax/internal/rules/saving"
 )
 
-// A Rule is one kind of waste.
+// A Rule is one kind of waste or of delay.
 type Rule struct {
 	Name, Summary string
-	// Judge looks at one cause, and Scan at the whole program. Each returns nil if the rule does not fit, and either may be nil.
-	Judge func(*Subject, *attribute.Cause) *Finding
-	Scan  func(*Subject) *Finding
-	// General is set for a rule that says what a cost is, where others say why it arises.
-	General bool
+	// Pages holds the rule's page, as NAME.md.
+	Pages fs.FS
+	// WholeProcess is set if the rule's findings have no line.
+	WholeProcess bool
+
+	// judge looks at one cause, and returns nil if the rule does not fit it. scan looks at the whole
+	// program. Either may be nil. Package delay drives its own rules, which have neither.
+	judge func(*Subject, *attribute.Cause) *Finding
+	scan  func(*Subject) []*Finding
+	// general is set for a rule that fits many causes, such as chatty-channel. A more specific rule that
+	// fits the same cause gives better advice, so it is preferred; see byRank.
+	general bool
 }
 
-// Pages holds each rule's page, under its name.
-//
 //go:embed *.md
-var Pages embed.FS
+var pages embed.FS
 
-// All lists the rules. Its order matters only to the manual.
+// All lists the rules about CPU. Its order matters only to the manual.
 func All() []Rule {
-	return []Rule{
+	all := []Rule{
 		chattyChannel, tinyGoroutines, timerLeak, timerChurn, polling, busyLoop, needlessYield, lockContention,
-		thunderingHerd, stopTheWorld, syscallChurn, lockedThread, stackGrowth, goroutineLeak, excessProcs,
+		thunderingHerd, StopTheWorld, syscallChurn, cgoChurn, lockedThread, stackGrowth, goroutineLeak,
+		frequentGC, allocationChurn, pointerHeavyHeap, excessProcs,
 	}
+	for i := range all {
+		all[i].Pages = pages
+	}
+	return all
 }
 
 const (
-	// smallestCause is the least tax that is looked at, and smallestLead the least saving that is mentioned.
+	// smallestCause is the least share of CPU that is looked at, and smallestLead the least saving that is mentioned.
 	smallestCause = 0.005
 	smallestLead  = 0.03
 )
 
 // Diagnose returns the findings, ranked by saving. Each cause gives one at the most, and no two savings overlap.
 func Diagnose(s *Subject, rules []Rule) []*Finding {
-	var found []*Finding
+	var candidates []*Finding
 	for _, cause := range s.Causes {
 		if cause.Share() < smallestCause {
 			break
 		}
-		if f := judge(s, rules, cause); f != nil {
-			found = append(found, f)
+		if f := s.bestFinding(rules, cause); f != nil {
+			candidates = append(candidates, f)
 		}
 	}
 	for _, rule := range rules {
-		if rule.Scan != nil {
-			found = append(found, propose(rule, rule.Scan(s))...)
+		if rule.scan != nil {
+			candidates = append(candidates, propose(rule, rule.scan(s)...)...)
 		}
 	}
-	// Where remedies would remove the same time, it counts for the one that ranks first.
-	slices.SortStableFunc(found, byRank)
-	taken := saving.Taken{}
-	found = slices.DeleteFunc(found, func(f *Finding) bool {
-		alone := f.estimate.Share
-		if f.estimate = f.plan.Estimate(taken); f.estimate.Share < max(smallestLead, alone/3) {
-			return true
-		}
-		for c, part := range f.estimate.Taken {
-			taken[c] += part
-		}
-		f.complete(s)
-		return false
-	})
+	for _, f := range candidates {
+		s.placeInTime(f)
+	}
+	found := s.removeOverlaps(candidates)
 	slices.SortStableFunc(found, func(x, y *Finding) int { return cmp.Compare(y.Saving.Share, x.Saving.Share) })
-	if first := slices.IndexFunc(found, func(f *Finding) bool { return f.Uncertain == "" && !f.TradeOff }); first >= 0 {
-		for _, f := range found[first+1:] {
-			if f.Saving.Share < min(2*report.FindingThreshold, found[first].Saving.Share/4) {
-				f.Uncertain = cmp.Or(f.Uncertain, "it is small beside the first finding, whose cure may change it")
-			}
-		}
-	}
+	doubtSmallFindings(found)
 	return found
 }
 
-// judge returns the best of the findings that fit a cause. A proved lever comes before general advice.
-func judge(s *Subject, rules []Rule, cause *attribute.Cause) *Finding {
-	fitting := s.pullLevers(cause)
+// bestFinding returns the best of the findings that fit a cause, or nil. A proved lever comes before general advice.
+func (s *Subject) bestFinding(rules []Rule, cause *attribute.Cause) *Finding {
+	fitting := s.leverFindings(cause)
 	if len(fitting) == 0 {
 		for _, rule := range rules {
-			if rule.Judge != nil {
-				fitting = append(fitting, propose(rule, rule.Judge(s, cause))...)
+			if rule.judge != nil {
+				fitting = append(fitting, propose(rule, rule.judge(s, cause))...)
 			}
 		}
 	}
@@ -101,16 +100,21 @@ func judge(s *Subject, rules []Rule, cause *attribute.Cause) *Finding {
 	return f
 }
 
-func propose(rule Rule, f *Finding) []*Finding {
-	if f == nil {
-		return nil
+// propose names the rule in its findings and estimates each alone. It leaves out those that are nil.
+func propose(rule Rule, findings ...*Finding) (proposed []*Finding) {
+	for _, f := range findings {
+		if f != nil {
+			f.Rule = rule.Name
+			f.general = f.general || rule.general
+			f.estimate = f.plan.Estimate(nil)
+			proposed = append(proposed, f)
+		}
 	}
-	f.Rule, f.general, f.estimate = rule.Name, rule.General, f.plan.Estimate(nil)
-	return []*Finding{f}
+	return proposed
 }
 
-// byRank puts larger savings first. A rule that explains a cost beats a general
-// one unless it saves under half as much, and a sure cure beats a doubtful one likewise.
+// byRank puts larger savings first. A finding that explains a cost beats a general
+// one unless it saves under half as much, and a sure fix beats a doubtful one likewise.
 func byRank(x, y *Finding) int {
 	weight := func(f *Finding) float64 {
 		share := f.estimate.Share
@@ -122,22 +126,48 @@ func byRank(x, y *Finding) int {
 		}
 		return share
 	}
-	return cmp.Or(cmp.Compare(weight(y), weight(x)), cmp.Compare(x.Rule, y.Rule), cmp.Compare(x.Lever, y.Lever))
+	return cmp.Or(
+		falseFirst(x.lastResort, y.lastResort),
+		cmp.Compare(weight(y), weight(x)),
+		cmp.Compare(x.Rule, y.Rule),
+		cmp.Compare(x.Lever, y.Lever),
+	)
 }
 
-// Unexplained returns the tax that no finding covers, and that is not the normal price of waiting
-// for the network or a clock. Much of that means that the rules have missed something.
-func Unexplained(s *Subject, findings []*Finding) (share float64) {
-	covered := map[*attribute.Charge]bool{}
-	for _, f := range findings {
-		for _, c := range f.Charges {
-			covered[c] = true
+// removeOverlaps counts CPU time that several fixes would remove for the one that
+// ranks first. It drops a finding that has little left, and completes the others.
+func (s *Subject) removeOverlaps(candidates []*Finding) (found []*Finding) {
+	// With less than this part of its saving left, a finding is only another view of an earlier one.
+	const leastPartLeft = 1.0 / 3
+	slices.SortStableFunc(candidates, byRank)
+	taken := saving.Taken{}
+	owned := map[*attribute.Charge]bool{}
+	for _, f := range candidates {
+		alone := f.estimate
+		f.estimate = f.plan.Estimate(taken)
+		if f.estimate.Share < max(smallestLead, leastPartLeft*alone.Share) {
+			offerAsAlternative(f, alone, found)
+			continue
+		}
+		for c, part := range f.estimate.Taken {
+			taken[c] += part
+		}
+		f.complete(s, owned)
+		found = append(found, f)
+	}
+	return found
+}
+
+// doubtSmallFindings turns a finding into a lead if it is small beside the first sure one.
+func doubtSmallFindings(found []*Finding) {
+	first := slices.IndexFunc(found, func(f *Finding) bool { return f.Uncertain == "" && !f.TradeOff })
+	if first < 0 {
+		return
+	}
+	small := min(2*report.FindingThreshold, found[first].Saving.Share/4)
+	for _, f := range found[first+1:] {
+		if f.Saving.Share < small {
+			f.doubt("it is small beside the first finding, so fix that one first and capture again")
 		}
 	}
-	for _, cause := range s.Causes {
-		if !s.isExpected(cause) && !slices.ContainsFunc(findings, func(f *Finding) bool { return f.cause == cause }) {
-			share += cause.Charges().Where(func(c *attribute.Charge) bool { return !covered[c] && !c.WakesThread() }).Share()
-		}
-	}
-	return share + s.Charges.Where(func(c *attribute.Charge) bool { return c.Evidence == report.Unattributed && !c.WakesThread() }).Share()
 }

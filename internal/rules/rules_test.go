@@ -9,18 +9,21 @@ import (
 
 	"github.com/schedtax/schedtax/internal/attribute"
 	"github.com/schedtax/schedtax/internal/capture"
-	"github.com/schedtax/schedtax/internal/read"
-	"github.com/schedtax/schedtax/internal/read/evidencetest"
-	"github.com/schedtax/schedtax/internal/read/exectrace"
-	"github.com/schedtax/schedtax/internal/read/profiles"
+	"github.com/schedtax/schedtax/internal/evidence"
+	"github.com/schedtax/schedtax/internal/evidence/evidencetest"
 	"github.com/schedtax/schedtax/internal/report"
 	"github.com/schedtax/schedtax/internal/source"
 )
 
+// A scene is evidence, and the program that it is of.
+type scene struct {
+	*evidencetest.Scene
+	Program capture.Program
+}
+
 type (
-	scene  = evidencetest.Scene
 	events = evidencetest.Events
-	stats  = exectrace.Stats
+	stats  = evidence.Stats
 )
 
 const (
@@ -37,36 +40,48 @@ func handOff(s *scene, run time.Duration) *scene {
 	const send, receive = ".chansend1 main.produce:10", ".chanrecv1 main.consume:20"
 	s.CPU(12, ".gopark "+send).CPU(18, ".gopark "+receive).CPU(20, parking)
 	n := min(20_000, int64(250*time.Millisecond/run))
-	s.Saw(events{At: send, By: receive, Run: run, Stats: stats{Count: n, Calls: n}})
-	return s.Saw(events{At: receive, By: send, Run: run, Stats: stats{Count: n, Calls: n}})
+	s.Saw(events{At: send, By: receive, Run: run, Stats: stats{Count: n}})
+	s.Saw(events{At: receive, By: send, Run: run, Stats: stats{Count: n}})
+	return s
 }
 
 func spawn(s *scene, start string, life time.Duration) *scene {
 	s.CPU(15, ".newproc "+start).CPU(10, exiting)
-	return s.Saw(events{Kind: exectrace.Created, By: start, Entry: "main.job", Run: life, Stats: stats{Count: 20_000}})
+	s.Saw(events{Kind: evidence.Created, By: start, Entry: "main.job", Run: life, Stats: stats{Count: 20_000}})
+	return s
+}
+
+// awaitClose starts goroutines that each wait so long for a channel to be closed.
+func awaitClose(s *scene, each time.Duration) {
+	const receive, closing = ".chanrecv1 main.job:31", ".closechan main.main:40"
+	spawn(s, "main.main:30", fine).CPU(1, ".goready "+closing).CPU(74, work)
+	waiting := evidence.Waiting{Time: 20_000 * each, Ended: 20_000}
+	s.Saw(events{At: receive, By: closing, Run: fine, Stats: stats{Count: 20_000, Waiting: waiting}})
 }
 
 func tick(s *scene, at string, run time.Duration) *scene {
 	s.CPU(20, timers).CPU(20, parking).CPU(60, work)
-	return s.Saw(events{Kind: exectrace.Timer, At: at, Run: run, Stats: stats{Count: 20_000, Futile: 19_900}})
+	s.Saw(events{Kind: evidence.Timer, At: at, Run: run, Stats: stats{Count: 20_000, Futile: 19_900}})
+	return s
 }
 
 func wakeAll(s *scene, via string, run time.Duration) {
 	const wait = "sync.(*Cond).Wait main.take:20"
 	s.CPU(20, ".gopark "+wait).CPU(10, ".goready "+via+" main.put:10").CPU(20, parking).CPU(50, work)
 	n := min(20_000, int64(500*time.Millisecond/run))
-	s.Saw(events{At: wait, By: via + " main.put:10", Run: run, Stats: stats{Count: n, Calls: n / 50, Futile: n - n/50}})
+	s.Saw(events{At: wait, By: via + " main.put:10", Run: run, Stats: stats{Count: n, Ahead: 24 * n, Futile: n - n/50}})
 }
 
 func blockingRead(s *scene, switches int64) {
 	const call = "syscall.Syscall syscall.read os.(*File).read:5 main.ask:30"
 	s.CPU(70, call).CPU(30, work)
-	s.Saw(events{Kind: exectrace.Syscall, At: call, Run: 30 * time.Microsecond, Stats: stats{Count: 100_000, Slow: 90_000}})
-	s.Profiles[0].After.Voluntary = switches
+	s.Saw(events{Kind: evidence.Syscall, At: call, Run: 30 * time.Microsecond, Stats: stats{Count: 100_000, Slow: 90_000}})
+	s.Phase().Counters.ThreadSleeps = switches
 }
 
 func serve(s *scene) *scene {
-	return s.Saw(events{Kind: exectrace.Polled, At: "internal/poll.(*pollDesc).wait main.serve:5", Run: fine, Stats: stats{Count: 20_000, ProcStarts: 20_000}})
+	s.Saw(events{Kind: evidence.Polled, At: "internal/poll.(*pollDesc).wait main.serve:5", Run: fine, Stats: stats{Count: 20_000, ProcStarts: 20_000}})
+	return s
 }
 
 func tickers(s *scene, alive ...int64) {
@@ -74,18 +89,19 @@ func tickers(s *scene, alive ...int64) {
 		if i > 0 {
 			s.NextPhase()
 		}
-		s.Saw(events{Kind: exectrace.Created, By: "main.open:30 main.main:1", Entry: "main.keepAlive", Stats: stats{Count: 100}})
-		tick(s, ".selectgo main.keepAlive:40", fine).Census("main.keepAlive").Alive = n
+		s.Saw(events{Kind: evidence.Created, By: "main.open:30 main.main:1", Entry: "main.keepAlive", Stats: stats{Count: 100}})
+		tick(s, ".selectgo main.keepAlive:40", fine).Alive("main.keepAlive", n)
 	}
 }
 
 // looseTickers is one trace file, and goroutine profiles taken so far apart, or at no known time.
 func looseTickers(s *scene, apart time.Duration, alive ...int64) {
 	tickers(s, alive[0])
-	s.Traces[0].End = 0
+	s.Phase().Census = nil
 	for i, n := range alive {
-		sample := profiles.GoroutineSample{Stack: evidencetest.Stack(".selectgo main.keepAlive:40"), Count: n}
-		s.Goroutines = append(s.Goroutines, read.Goroutines{Samples: []profiles.GoroutineSample{sample}, At: time.Duration(i+1) * apart})
+		group := evidence.Group{Family: evidence.Family{Function: "main.keepAlive"}, Alive: n}
+		census := &evidence.Census{At: time.Duration(i+1) * apart, Groups: []evidence.Group{group}}
+		s.Segments = append(s.Segments, &evidence.Segment{Census: census})
 	}
 }
 
@@ -106,10 +122,12 @@ var cases = []struct {
 	{"a goroutine for each tiny job", func(s *scene) { spawn(s, "main.main:30", fine).CPU(75, work) }, "tiny-goroutines:30"},
 	{"a goroutine for each coarse job", func(s *scene) { spawn(s, "main.main:30", coarse).CPU(75, work) }, ""},
 	{"they are there to wait side by side", func(s *scene) {
-		waiting := exectrace.Waiting{Time: 40 * time.Second, Ended: 20_000}
+		waiting := evidence.Waiting{Time: 40 * time.Second, Ended: 20_000}
 		spawn(s, "main.main:30", fine).CPU(75, work)
-		s.Saw(events{Kind: exectrace.Polled, At: "internal/poll.(*pollDesc).wait main.job:31", Run: fine, Stats: stats{Count: 20_000, Waiting: waiting}})
+		s.Saw(events{Kind: evidence.Polled, At: "internal/poll.(*pollDesc).wait main.job:31", Run: fine, Stats: stats{Count: 20_000, Waiting: waiting}})
 	}, ""},
+	{"they wait briefly for a start signal", func(s *scene) { awaitClose(s, time.Millisecond) }, "tiny-goroutines:30"},
+	{"they stand by until the end", func(s *scene) { awaitClose(s, time.Second) }, ""},
 	{"a library starts them", func(s *scene) { spawn(s, "example.com/each.Go:5 main.main:30", fine).CPU(75, work) }, "tiny-goroutines:30"},
 	{"net/http's own goroutines", func(s *scene) { spawn(s, "net/http.(*conn).serve:5 main.main:30", fine).CPU(75, work) }, ""},
 	{"a pool's hand-offs are tiny tasks", func(s *scene) {
@@ -125,7 +143,7 @@ var cases = []struct {
 		s.CPU(30, timers).CPU(5, "context.WithDeadlineCause.func2").CPU(59, work)
 		s.CPU(2, "context.WithTimeout main.leaks:30").CPU(3, "context.WithTimeout main.cancels:40").CPU(1, "context.(*timerCtx).cancel main.cancels:41")
 		s.Heap(1e6, 1e5, "time.AfterFunc context.WithTimeout main.leaks:30").Heap(2e6, 0, "time.AfterFunc context.WithTimeout main.cancels:40")
-		s.Saw(events{Kind: exectrace.Created, Entry: "context.WithDeadlineCause.func2", Run: fine, Stats: stats{Count: 20_000}})
+		s.Saw(events{Kind: evidence.Created, Entry: "context.WithDeadlineCause.func2", Run: fine, Stats: stats{Count: 20_000}})
 	}, "timer-leak:30"},
 	{"timeouts that pile up before any fires", func(s *scene) {
 		s.CPU(15, "context.WithTimeout main.leaks:30").CPU(30, ".gcBgMarkWorker").CPU(55, work)
@@ -142,27 +160,23 @@ var cases = []struct {
 		tickers(s, 100, 1000, 2000, 3000)
 		s.Saw(events{At: ".chanrecv1 main.keepAlive:41", By: ".chansend1 main.main:2", Run: coarse, Stats: stats{Count: 80_000}})
 	}, "polling:40"},
-	{"attach's traces are no count", func(s *scene) {
-		tickers(s, 100, 1000, 2000, 3000)
-		s.Program.Origin = capture.FromAttach
-	}, "polling:40"},
 	{"ever more in loose files", func(s *scene) { looseTickers(s, time.Minute, 1000, 2000, 3000) }, "goroutine-leak:30"},
 	{"files in no known order", func(s *scene) { looseTickers(s, 0, 1000, 2000, 3000) }, "polling:40"},
 	{"a ramp-up is no leak", func(s *scene) { tickers(s, 100, 3000, 3000, 3001) }, "polling:40"},
 	{"spinning on Gosched", func(s *scene) {
 		s.CPU(60, ".schedule .gosched_m .mcall").CPU(40, work)
-		s.Saw(events{Kind: exectrace.Yielded, At: ".Gosched main.take:50", Run: fine, Stats: stats{Count: 20_000}})
+		s.Saw(events{Kind: evidence.Yielded, At: ".Gosched main.take:50", Run: fine, Stats: stats{Count: 20_000}})
 	}, "busy-loop:50"},
 	{"spinning on a select", func(s *scene) { s.CPU(40, ".selectnbrecv main.take:50").CPU(10, "main.take:49").CPU(50, work) }, "busy-loop:50"},
 	{"a check for cancellation", func(s *scene) { s.CPU(6, ".selectnbrecv main.take:50").CPU(94, work) }, ""},
 	{"yielding between pieces of work", func(s *scene) {
 		s.CPU(30, ".schedule .gosched_m .mcall").CPU(70, "main.scan:49")
-		s.Saw(events{Kind: exectrace.Yielded, At: ".Gosched main.scan:50", Run: fine, Stats: stats{Count: 20_000}})
+		s.Saw(events{Kind: evidence.Yielded, At: ".Gosched main.scan:50", Run: fine, Stats: stats{Count: 20_000}})
 	}, "needless-yield:50"},
 	{"reading the memory statistics", func(s *scene) {
 		s.CPU(40, ".stopTheWorld .ReadMemStats main.admit:70").CPU(60, work)
 	}, "stop-the-world:70"},
-	{"the collector's own stops", func(s *scene) { s.CPU(40, ".stopTheWorldWithSema .gcStart .mallocgc main.admit:70").CPU(60, work) }, ""},
+	{"the collector's own stops", func(s *scene) { s.CPU(40, ".stopTheWorldWithSema .gcStart .mallocgc main.admit:70").CPU(60, work) }, "frequent-gc:0"},
 	{"a contended lock", func(s *scene) { s.CPU(40, "sync.(*Mutex).lockSlow sync.(*Mutex).Lock main.add:60").CPU(60, work) }, "lock-contention:60"},
 	{"a logger whose mutex is nearly always free", func(s *scene) {
 		const logs = " sync.(*Mutex).Lock log.(*Logger).output:5 main.add:60"
@@ -190,29 +204,86 @@ var cases = []struct {
 	}, ""},
 	{"a timer that sets itself again", func(s *scene) {
 		s.CPU(40, timers).CPU(10, "time.AfterFunc main.watch:30").CPU(50, work)
-		s.Saw(events{Kind: exectrace.Created, Entry: "main.watch", Run: fine, Stats: stats{Count: 20_000}})
+		s.Saw(events{Kind: evidence.Created, Entry: "main.watch", Run: fine, Stats: stats{Count: 20_000}})
 	}, "polling:30"},
 	{"deep calls on fresh goroutines", func(s *scene) {
 		spawn(s, "main.main:30", fine).CPU(45, ".copystack .newstack main.walk:70 main.job:69").CPU(30, work)
 	}, "stack-growth:30"},
 	{"more Ps than CPUs", func(s *scene) {
-		s.CPU(15, ".stealWork "+parking).CPU(15, ".gcBgMarkWorker").CPU(70, work).Trace().GOMAXPROCS = 64
+		s.CPU(15, ".stealWork "+parking).CPU(15, ".gcBgMarkWorker").CPU(70, work).Phase().Gauges.GOMAXPROCS = 64
 	}, "excess-procs:0"},
 	{"as many Ps as CPUs", func(s *scene) { s.CPU(15, ".stealWork "+parking).CPU(15, ".gcBgMarkWorker").CPU(70, work) }, ""},
 	{"more Ps than the quota", func(s *scene) {
-		serve(s).CPU(30, ".stealWork "+parking).CPU(70, work).Trace().GOMAXPROCS = 64
+		serve(s).CPU(30, ".stealWork "+parking).CPU(70, work).Phase().Gauges.GOMAXPROCS = 64
 		s.Program.CPUs, s.Program.Quota = 64, 2
 	}, "excess-procs:0"},
 	{"more Ps than the load", func(s *scene) {
-		serve(s).CPU(60, ".stealWork "+parking).CPU(40, work).Trace().GOMAXPROCS = 64
+		serve(s).CPU(60, ".stealWork "+parking).CPU(40, work).Phase().Gauges.GOMAXPROCS = 64
 		s.Program.CPUs = 64
 	}, "excess-procs:0"},
+	{"a small heap that is collected all the time", func(s *scene) { garbage(s, 1<<20) }, "frequent-gc:0"},
+	{"a collector that takes its usual share", func(s *scene) {
+		s.CPU(8, marking).CPU(92, work).Heap(1e6, 0, "main.a:1").Heap(1e6, 0, "main.b:2")
+	}, ""},
+	{"a compressor for each reply", func(s *scene) {
+		const build = "compress/flate.NewWriter:5 compress/gzip.(*Writer).Write:6 main.reply:30"
+		s.CPU(40, ".mallocgc "+build).CPU(30, marking).CPU(30, work).Heap(1e7, 0, build)
+	}, "allocation-churn:30"},
+	{"a compressor that is reused", func(s *scene) {
+		s.CPU(60, "compress/flate.(*compressor).deflate:5 compress/gzip.(*Writer).Write:6 main.reply:30").CPU(40, work)
+	}, ""},
+	{"one line that makes all the garbage", func(s *scene) {
+		s.CPU(20, ".mallocgc .makeslice main.read:30").CPU(30, marking).CPU(50, work).Heap(1e7, 0, "main.read:30")
+	}, "allocation-churn:30"},
+	{"one line that builds what the program keeps", func(s *scene) {
+		s.CPU(25, ".mallocgc .makeslice main.load:30").CPU(75, work).Heap(1e5, 1e5, "main.load:30")
+	}, ""},
+	{"millions of live objects", func(s *scene) {
+		s.CPU(40, marking).CPU(60, work).Heap(5e6, 5e6, "main.index:30").Heap(1e7, 0, "main.a:1").Heap(1e7, 0, "main.b:2")
+	}, "pointer-heavy-heap:30"},
+	{"millions of live objects that are seldom marked", func(s *scene) {
+		s.CPU(3, marking).CPU(97, work).Heap(5e6, 5e6, "main.index:30")
+	}, ""},
+	{"a write for each line", func(s *scene) { writes(s, "log.(*Logger).output:4", 400_000) }, "syscall-churn:30"},
+	{"writes that a buffer makes", func(s *scene) { writes(s, "bufio.(*Writer).Flush:3 fmt.Fprintf:4", 400_000) }, ""},
+	{"large writes", func(s *scene) { writes(s, "", 5000) }, ""},
+	{"a short C call for each item", func(s *scene) {
+		s.CPU(20, ".exitsyscall .cgocall main.put:30").CPU(40, ".cgocall main.put:30").CPU(40, work)
+	}, "cgo-churn:30"},
+	{"long C calls", func(s *scene) {
+		s.CPU(1, ".exitsyscall .cgocall main.put:30").CPU(60, ".cgocall main.put:30").CPU(39, work)
+	}, ""},
+	{"a read lock on two CPUs", func(s *scene) { s.CPU(120, readLock).CPU(80, "main.check:40 main.worker:50") }, "lock-contention:30"},
+	{"a read lock on one CPU", func(s *scene) { s.CPU(40, readLock).CPU(60, "main.check:40 main.worker:50") }, ""},
+	{"contexts that share a parent", func(s *scene) {
+		s.CPU(40, "sync.(*Mutex).lockSlow context.(*cancelCtx).propagateCancel context.WithTimeout main.call:30").CPU(60, work)
+	}, "lock-contention:30"},
+}
+
+const (
+	marking  = ".scanobject .gcDrain .gcBgMarkWorker"
+	readLock = "sync/atomic.(*Int32).Add sync.(*RWMutex).RLock main.get:30 main.worker:50"
+)
+
+// garbage makes the collector take a third of the CPU, with no one line to blame, in a heap of some size.
+func garbage(s *scene, live int64) {
+	s.CPU(33, marking).CPU(67, work)
+	for line := range 8 {
+		s.Heap(1e6, 0, fmt.Sprint("main.parse:", line+1))
+	}
+	s.Phase().Gauges = evidence.Gauges{GOMAXPROCS: 2, GOGC: 100, LiveHeap: live, HeapGoal: max(2*live, 4<<20)}
+}
+
+func writes(s *scene, through string, count int64) {
+	call := "syscall.Syscall syscall.write os.(*File).Write:2 " + through + " main.record:30"
+	s.CPU(60, call).CPU(40, work)
+	s.Saw(events{Kind: evidence.Syscall, At: call, Run: time.Microsecond, Stats: stats{Count: count}})
 }
 
 func subjectOf(build func(*scene)) *Subject {
-	s, owners := evidencetest.New(), source.NewOwners(nil)
+	s := &scene{evidencetest.New(), capture.Program{CPUs: 2}}
 	build(s)
-	return &Subject{attribute.New(&s.Evidence, owners), source.NewFinder(owners, nil, nil)}
+	return &Subject{Bill: attribute.New(s.Segments, source.NewFinder(source.NewOwners(nil), nil, nil)), Program: s.Program}
 }
 
 // diagnose leaves out the leads.
@@ -275,14 +346,14 @@ func TestAdviceFitsTheOwner(t *testing.T) {
 		t.Errorf("in the user's code, got %s and %q", own.Owner, own.Remedy)
 	}
 	theirs := diagnose(func(s *scene) { spawn(s, "example.com/store.Put:5 main.main:30", fine).CPU(75, work) })[0]
-	if theirs.Owner != report.OwnerDependency || strings.Contains(theirs.Remedy, "inline") || !strings.Contains(theirs.Remedy, "go get example.com/store@latest") {
+	if theirs.Owner != report.OwnerDependency || strings.Contains(theirs.Remedy, "inline") || !strings.Contains(strings.Join(theirs.Notes, " "), "go get example.com/store@latest") {
 		t.Errorf("in a dependency, got %s and %q", theirs.Owner, theirs.Remedy)
 	}
 }
 
 func TestALineThatOnlyStartsALibraryIsNotToldToCallItLessOften(t *testing.T) {
 	f := diagnose(func(s *scene) {
-		s.Saw(events{Kind: exectrace.Created, By: "example.com/broker/v2.Start:2 main.main:30", Entry: "example.com/broker/v2.(*Server).loop", Stats: stats{Count: 1}})
+		s.Saw(events{Kind: evidence.Created, By: "example.com/broker/v2.Start:2 main.main:30", Entry: "example.com/broker/v2.(*Server).loop", Stats: stats{Count: 1}})
 		s.CPU(40, "time.AfterFunc example.com/broker/v2.(*Server).loop:7").CPU(60, work)
 	})[0]
 	if f.Site.User.Line != 30 || !strings.HasPrefix(f.Remedy, "broker.Server.loop sets a timer for each request or item") {
@@ -295,7 +366,7 @@ func TestACallerIsToldToBufferALibrarysWriter(t *testing.T) {
 		return diagnose(func(s *scene) {
 			send, receive := ".chansend1 example.com/mux.(*Stream).Write:5 "+through+" main.produce:10", ".chanrecv1 example.com/mux.(*Stream).Read:9 main.consume:2"
 			s.CPU(15, ".gopark "+send).CPU(15, ".gopark "+receive).CPU(20, parking).CPU(50, work)
-			s.Saw(events{At: receive, By: send, Run: fine, Stats: stats{Count: 20_000, Calls: 20_000}})
+			s.Saw(events{At: receive, By: send, Run: fine, Stats: stats{Count: 20_000}})
 		})[0].Remedy
 	}
 	if got := remedy("fmt.Fprintf:3"); !strings.HasPrefix(got, "mux.Stream.Write") || !strings.Contains(got, "bufio.Writer") {

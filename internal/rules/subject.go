@@ -9,10 +9,10 @@ import (
 
 	"github.com/schedtax/schedtax/internal/attribute"
 	"github.com/schedtax/schedtax/internal/callstack"
+	"github.com/schedtax/schedtax/internal/capture"
+	"github.com/schedtax/schedtax/internal/evidence"
 	"github.com/schedtax/schedtax/internal/goruntime"
-	"github.com/schedtax/schedtax/internal/read/exectrace"
 	"github.com/schedtax/schedtax/internal/report"
-	"github.com/schedtax/schedtax/internal/source"
 	"github.com/schedtax/schedtax/internal/units"
 )
 
@@ -22,46 +22,65 @@ const (
 	brief = 10 * time.Microsecond
 	// tiny is the most work in an item or a job that is not worth a switch of its own.
 	tiny = 50 * time.Microsecond
-	// batchWork is the work in a batch whose hand-off costs a few per cent, even when it wakes a thread.
+	// batchWork is how much work a recommended batch holds. Handing that over costs only a
+	// few per cent of it, even when the hand-off wakes a thread.
 	batchWork = 150 * time.Microsecond
-	// mostly is the part of some events that must share a trait for it to count.
-	mostly = 0.7
 	// often is the fewest events that make a pattern.
 	often = 100
+
+	// mostly is the part of some events that must share a trait for it to count.
+	mostly = 0.7
+	// fairPart is the least part of a cause's cost or events that says something about the whole cause.
+	fairPart = 0.1
+	// noticeablePart is the least part that shows that something happens at all, and is not a stray sample.
+	noticeablePart = 0.02
+	// outnumbers is the factor by which one count must exceed another for the other to be negligible.
+	outnumbers = 4
 )
 
-// A Subject is what the rules look at: a program's bill, and its source as far as that is at hand.
+// A Subject is what the rules look at: a program's bill, and what is known of its build and its machine.
 type Subject struct {
 	*attribute.Bill
-	Source *source.Finder
+	Program capture.Program
 }
 
 // handOffOps pass items or signals between goroutines. A finding points at the first of them that matters.
 var handOffOps = []goruntime.Op{
-	goruntime.Send, goruntime.Select, goruntime.TrySelect, goruntime.Receive, goruntime.Close, goruntime.CondSignal, goruntime.CondWait,
+	goruntime.Send, goruntime.Select, goruntime.TrySelect, goruntime.Receive,
+	goruntime.Close, goruntime.CondSignal, goruntime.CondWait,
 }
 
-func ratio[T int64 | float64](part, whole T) float64 {
+// ratio divides, and gives zero if the whole is zero.
+func ratio[T int64 | float64 | time.Duration](part, whole T) float64 {
 	if whole <= 0 {
 		return 0
 	}
 	return float64(part) / float64(whole)
 }
 
-// seen words a count of events, with the time in which they were counted.
-func (s *Subject) seen(count int64, what string) string {
-	if len(s.Evidence.Recordings) > 0 && s.Evidence.Recordings[0].Watched > 0 { // breakpoints slow the fastest events
-		return fmt.Sprintf("roughly %s %s a second or more, going by short windows", units.Number(float64(count)/s.Watched.Seconds()), what)
-	}
-	if len(s.Evidence.Recordings) > 0 {
+// countsEvents reports whether any events were counted. A CPU profile alone counts none.
+func (s *Subject) countsEvents() bool { return s.Watched > 0 }
+
+// counted writes a count of events, with the time in which they were counted.
+func (s *Subject) counted(count int64, what string) string {
+	switch s.Counting {
+	case evidence.InGlimpses:
+		rate := units.Number(float64(count) / s.Watched.Seconds())
+		return fmt.Sprintf("roughly %s %s a second or more, as seen in short windows", rate, what)
+	case evidence.AtRandom:
 		return fmt.Sprintf("about %s %s in %s", units.Number(float64(count)), what, units.Duration(s.Watched))
 	}
 	return fmt.Sprintf("%s %s in %s of tracing", units.Count(count), what, units.Duration(s.Watched))
 }
 
-// work returns the program's own work that matches.
+// shareOfEvents returns the share of CPU that count events take, if each takes some time.
+func (s *Subject) shareOfEvents(each time.Duration, count int64) float64 {
+	return float64(each) / float64(max(s.PerEvent(1, count), 1))
+}
+
+// work returns the charges that match and are neither the scheduler's nor the collector's.
 func (s *Subject) work(match func(*attribute.Charge) bool) attribute.Charges {
-	return s.Charges.In(report.Work).Where(match)
+	return s.Charges.Where(func(c *attribute.Charge) bool { return c.Category == report.Work && match(c) })
 }
 
 // workOf returns the work of the goroutines that pass some entries.
@@ -70,45 +89,93 @@ func (s *Subject) workOf(entries attribute.Entries) attribute.Charges {
 	return s.work(func(c *attribute.Charge) bool { return families[c.Family] })
 }
 
-// beside returns the entries, of any cause, that stand in the same function as one of the given ones.
-func (s *Subject) beside(entries attribute.Entries, ops ...goruntime.Op) attribute.Entries {
-	return s.Entries.Only(ops...).Where(func(e *attribute.Entry) bool { return entries.InFunction(e.At().Func) })
-}
+// collector returns all of the garbage collector's time.
+func (s *Subject) collector() attribute.Charges { return s.Charges.In(report.GC) }
 
 // monitor returns the cost of the runtime's monitor thread, which sleeps only while the whole process does.
 func (s *Subject) monitor() attribute.Charges { return s.Entries.Only(goruntime.Monitor).Charges() }
 
-// lead picks the entry that a finding points at. Both ends of a channel cost about the same, so
-// among the lines that matter it goes by a fixed order, and gives the same line on every run.
-func lead(entries attribute.Entries, prefer ...goruntime.Op) *attribute.Entry {
-	byLine, shares := map[callstack.Frame]float64{}, map[*attribute.Entry]float64{}
-	var dearest float64
+// inSameFunctions returns the entries with one of the operations, of any
+// cause, that share a function with the given ones.
+func (s *Subject) inSameFunctions(entries attribute.Entries, ops ...goruntime.Op) attribute.Entries {
+	functions := entries.Functions()
+	return s.Entries.Where(func(e *attribute.Entry) bool { return functions[e.At().Func] && slices.Contains(ops, e.Op) })
+}
+
+// mainEntry picks the entry that a finding points at. Both ends of a channel cost about the same, so among
+// the lines that matter it goes by the order of the preferred operations, and gives the same line on every run.
+func mainEntry(entries attribute.Entries, prefer ...goruntime.Op) *attribute.Entry {
+	// A line matters if it costs this part of what the most expensive line does.
+	const leastOfLargest = 0.25
+	shares := map[*attribute.Entry]float64{}
+	lineShares := map[callstack.Frame]float64{}
+	var largest float64
 	for _, e := range entries {
-		shares[e] = e.Charges.Share()
-		if byLine[e.User] += shares[e]; !e.User.IsZero() {
-			dearest = max(dearest, byLine[e.User])
+		shares[e] = e.Share()
+		lineShares[e.User] += shares[e]
+		if !e.User.IsZero() {
+			largest = max(largest, lineShares[e.User])
 		}
 	}
-	flaws := func(e *attribute.Entry) (list []int) {
-		preference := slices.Index(prefer, e.Op)
-		for _, flaw := range []bool{e.User.IsZero(), byLine[e.User] < dearest/4 || shares[e] < byLine[e.User]/10, preference < 0, e.Remote} {
-			list = append(list, map[bool]int{true: 1}[flaw])
-		}
-		return append(list, preference)
+	// The comparisons below are in order of importance. The last ones only break ties.
+	isMinor := func(e *attribute.Entry) bool {
+		return lineShares[e.User] < leastOfLargest*largest || shares[e] < fairPart*lineShares[e.User]
 	}
 	return slices.MinFunc(entries, func(a, b *attribute.Entry) int {
-		return cmp.Or(slices.Compare(flaws(a), flaws(b)), strings.Compare(a.User.File, b.User.File), a.User.Line-b.User.Line, cmp.Compare(shares[b], shares[a]))
+		return cmp.Or(
+			falseFirst(a.User.IsZero(), b.User.IsZero()),
+			falseFirst(isMinor(a), isMinor(b)),
+			falseFirst(!slices.Contains(prefer, a.Op), !slices.Contains(prefer, b.Op)),
+			falseFirst(a.OnBehalf, b.OnBehalf),
+			cmp.Compare(slices.Index(prefer, a.Op), slices.Index(prefer, b.Op)),
+			strings.Compare(a.User.File, b.User.File),
+			cmp.Compare(a.User.Line, b.User.Line),
+			cmp.Compare(shares[b], shares[a]),
+		)
 	})
 }
 
-// isTick reports whether a timer ended a wait, itself or through a deadline.
+// falseFirst compares two booleans for sorting, so that false comes before true.
+func falseFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case b:
+		return -1
+	}
+	return 1
+}
+
+// siteOf returns the site of a charge that has no entry.
+func siteOf(c *attribute.Charge) attribute.Site {
+	if c.At() == c.User {
+		return attribute.Site{User: c.User}
+	}
+	return attribute.Site{User: c.User, Origin: c.At()}
+}
+
+// addCallers lists the user's functions that lead to a stack's innermost
+// line of the user's. The fix often belongs in one.
+func (s *Subject) addCallers(f *Finding, stack callstack.Stack) {
+	const maxCallers = 4
+	for _, frame := range stack {
+		if s.Owners.Of(frame).User && len(f.Others) < maxCallers {
+			f.AddOther(frame, "calls it")
+		}
+	}
+}
+
+// isTick reports whether a timer ended a wait, itself or through a context's deadline.
 func isTick(f *attribute.Flow) bool {
-	return f.Kind == exectrace.Timer || f.Kind == exectrace.Woken && f.Waker != nil && f.Waker.Start != nil && f.Waker.Start.Op == goruntime.TimerFire
+	byDeadline := f.Kind == evidence.Woken && f.Waker != nil && f.Waker.Start != nil &&
+		f.Waker.Start.Op == goruntime.TimerFire
+	return f.Kind == evidence.Timer || byDeadline
 }
 
 // isPaced reports whether timers, not other goroutines, drive most of what happens at some entries.
 func isPaced(entries attribute.Entries) bool {
-	return 2*entries.Flows(isTick).Count > max(entries.Waits(exectrace.Woken, exectrace.Timer, exectrace.Polled).Count, entries.Uses().Sent)
+	wakeUps := entries.Waits(evidence.Woken, evidence.Timer, evidence.Polled).Count
+	return 2*entries.Flows(isTick).Count > max(wakeUps, entries.Uses().Sent)
 }
 
 // batchSize returns a round number of items that make a batch worth its hand-off.
@@ -119,79 +186,4 @@ func batchSize(workPerItem time.Duration) int {
 	sizes := []int{10, 20, 50, 100, 200, 500, 1000}
 	i, _ := slices.BinarySearch(sizes, int(batchWork/workPerItem))
 	return sizes[min(i, len(sizes)-1)]
-}
-
-// A loop is a for statement, and the frame of a sample that is inside it.
-type loop struct {
-	*source.Loop
-	frame callstack.Frame
-}
-
-// loopAround returns the innermost loop among a stack's first few callers, if their source shows one.
-func (s *Subject) loopAround(stack callstack.Stack) (l loop, sourceKnown bool) {
-	const maxCalls = 4
-	stack = stack[goruntime.Locate(stack).Caller:]
-	for i, frame := range stack[:min(len(stack), maxCalls)] {
-		fn := s.Source.Function(frame)
-		if fn == nil {
-			return loop{}, i > 0
-		}
-		if found := fn.LoopAt(frame.Line); found != nil {
-			return loop{found, frame}, true
-		}
-	}
-	return loop{}, len(stack) > 0
-}
-
-// fullStack returns a stack of an entry that has all its callers, which a recorded site lacks.
-func fullStack(e *attribute.Entry) callstack.Stack {
-	if c := e.Charges.Where(func(c *attribute.Charge) bool { return c.At() == e.At() }).Dearest(); c != nil {
-		return c.Stack
-	}
-	return e.Stack
-}
-
-// loopWork returns the work of the loop round an operation: all that is sampled
-// inside it if the source is known, and else the work of the operation's function.
-func (s *Subject) loopWork(e *attribute.Entry, l loop) attribute.Charges {
-	if l.Loop == nil {
-		return s.work(func(c *attribute.Charge) bool { return c.At().Func == e.At().Func })
-	}
-	last := l.Line + strings.Count(l.Text, "\n")
-	return s.work(func(c *attribute.Charge) bool {
-		return slices.ContainsFunc(c.Stack, func(f callstack.Frame) bool { return f.File == l.frame.File && l.Line <= f.Line && f.Line <= last })
-	})
-}
-
-// onlyWaits reports whether the loop round an operation is there to wait. It also
-// returns the part of the loop's work that is its looking, and whether the source agrees.
-func (s *Subject) onlyWaits(e *attribute.Entry) (waits bool, looking attribute.Charges, sure bool) {
-	stack := fullStack(e)
-	l, known := s.loopAround(stack)
-	// What the loop calls when it does find something is real work.
-	looking = s.loopWork(e, l).Without(goruntime.InKernel).Where(func(c *attribute.Charge) bool {
-		return c.Has(goruntime.OnAtomic|goruntime.Uncontended|goruntime.OnClock) || slices.ContainsFunc(stack, func(f callstack.Frame) bool { return f.Func == c.At().Func })
-	})
-	switch cost := e.Charges.Share(); {
-	case l.Loop != nil:
-		return !l.Advances() && l.CanIdle(l.frame.Line) && (l.frame == e.At() || looking.Share() < 10*cost), looking, true
-	case known:
-		return false, looking, true
-	default:
-		return looking.Share() < cost/2, looking, false
-	}
-}
-
-// findsNothing reports whether a channel operation runs over and over with no item to show for it.
-func (s *Subject) findsNothing(cause *attribute.Cause, e *attribute.Entry) bool {
-	if u := e.Uses; u.Sent+u.Received+u.Closed+u.Missed > 0 {
-		return u.Missed+u.Closed > 4*(u.Sent+u.Received)
-	}
-	// A hand-off costs both of its ends about the same. With no counts, any send could be the other end.
-	const lopsided = 8
-	otherEnds := s.Entries.Where(func(other *attribute.Entry) bool {
-		return other != e && other.Op.IsChannel() && (slices.Contains(cause.Entries, other) || other.Op == goruntime.Send && other.Events() == 0)
-	})
-	blocking := e.Charges.Where((*attribute.Charge).Blocks).Share()
-	return e.Charges.Share()-blocking > lopsided*(blocking+otherEnds.Share())
 }

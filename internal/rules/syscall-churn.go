@@ -2,62 +2,221 @@ package rules
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/schedtax/schedtax/internal/attribute"
 	"github.com/schedtax/schedtax/internal/callstack"
+	"github.com/schedtax/schedtax/internal/evidence"
 	"github.com/schedtax/schedtax/internal/goruntime"
-	"github.com/schedtax/schedtax/internal/read/exectrace"
+	"github.com/schedtax/schedtax/internal/report"
 	"github.com/schedtax/schedtax/internal/rules/saving"
 	"github.com/schedtax/schedtax/internal/units"
 )
 
-// The kernel's thread switches hide inside the call, where a profile counts them
-// as work. The OS's count of switches and the calls' lengths bring them out.
 var syscallChurn = Rule{
-	Name: "syscall-churn", Summary: "short blocking calls that switch OS threads",
-	Scan: func(s *Subject) *Finding {
-		const longestChurn = 5 * time.Millisecond // a longer call is a wait
-		blocked := func(e *attribute.Entry) *exectrace.Stats { return attribute.Entries{e}.Waits(exectrace.Syscall) }
-		calls := s.Entries.Only(goruntime.Syscall).Where(func(e *attribute.Entry) bool {
-			stats := blocked(e)
-			return stats.Slow >= often && ratio(stats.Slow, stats.Count) >= 0.1 && stats.Run.Median() < longestChurn && !s.isPolled(e, stats)
+	Name: "syscall-churn", Summary: "a small read or write for each item, or short blocking calls",
+	scan: func(s *Subject) []*Finding { return append(s.smallTransfers(), s.blockingCalls()) },
+}
+
+// blockingCalls finds calls that put their thread to sleep for a moment. The kernel's thread switches hide inside
+// the call, where a profile counts them as work. The OS's count of switches and the calls' lengths bring them out.
+func (s *Subject) blockingCalls() *Finding {
+	// A longer call is a real wait.
+	const longestChurn = 5 * time.Millisecond
+	calls := s.Entries.Only(goruntime.Syscall).Where(func(e *attribute.Entry) bool {
+		stats := e.Waited(evidence.Syscall)
+		oftenSleeps := stats.Slow >= often && ratio(stats.Slow, stats.Count) >= fairPart
+		return oftenSleeps && stats.Run.Median() < longestChurn && !s.isPolled(e, stats)
+	})
+	if len(calls) == 0 {
+		return nil
+	}
+	at := mainBlockingCall(calls)
+	stats := calls.Waits(evidence.Syscall)
+	f := s.finding(at.Site, "short blocking system calls here put an OS thread to sleep and wake it again each time")
+	f.AddMeasured("%s, %s of them all", s.counted(stats.Slow, "calls slow enough to have slept"),
+		units.Percent(ratio(stats.Slow, stats.Count)))
+	f.Remedy = "make fewer, larger calls"
+	switch stack := at.Waits[0].At.Stack; {
+	case syncsToDisk(stack):
+		f.Remedy = "if writes may become durable together, sync once for many of them; each then waits a little longer"
+		f.doubt("these calls wait for the disk, which is the price of making each write durable")
+	case slices.ContainsFunc(stack, isTransfer):
+		f.Remedy = "if this is a pipe, a terminal or a socket, let Go's poller do the waiting " +
+			"(it needs a non-blocking descriptor, and File.Fd makes one blocking); otherwise make fewer, larger calls"
+	}
+	f.WontHelp = []string{"more goroutines: each blocked call holds an OS thread of its own"}
+	f.cause = &attribute.Cause{Entries: calls}
+	f.plan.Remove(saving.NearlyAll, calls.Charges())
+	s.planFewerSleeps(f, calls, stats)
+	return f
+}
+
+// mainBlockingCall returns the first of the lines that block for long in the function that
+// blocks for longest. The call that blocks is the one to change; its partner only wakes it.
+func mainBlockingCall(calls attribute.Entries) *attribute.Entry {
+	blocked := func(e *attribute.Entry) time.Duration { return e.Waited(evidence.Syscall).Run.Total }
+	longest := slices.MaxFunc(calls, func(a, b *attribute.Entry) int { return cmp.Compare(blocked(a), blocked(b)) })
+	alike := calls.Where(func(e *attribute.Entry) bool {
+		return blocked(e) >= blocked(longest)/3 && e.At().Func == longest.At().Func
+	})
+	return slices.MinFunc(alike, func(a, b *attribute.Entry) int { return a.User.Line - b.User.Line })
+}
+
+// planFewerSleeps counts the kernel's thread switches, if the calls are shown to sleep.
+func (s *Subject) planFewerSleeps(f *Finding, calls attribute.Entries, stats *evidence.Stats) {
+	inKernel := s.work(func(c *attribute.Charge) bool {
+		return c.Has(goruntime.InKernel) && slices.ContainsFunc(calls, func(e *attribute.Entry) bool {
+			return e.User.Func == c.User.Func
 		})
-		if len(calls) == 0 {
-			return nil
-		}
-		// The call that blocks is the one to change; its partner only wakes it.
-		longest := slices.MaxFunc(calls, func(a, b *attribute.Entry) int { return cmp.Compare(blocked(a).Run.Total, blocked(b).Run.Total) })
-		at := slices.MinFunc(calls.Where(func(e *attribute.Entry) bool {
-			return blocked(e).Run.Total >= blocked(longest).Run.Total/3 && e.At().Func == longest.At().Func
-		}), func(a, b *attribute.Entry) int { return a.User.Line - b.User.Line })
-		stats := calls.Waits(exectrace.Syscall)
-		f := s.finding(at.Site, "short blocking system calls here put an OS thread to sleep and wake it again each time")
-		f.measured("%s, %s of them all", s.seen(stats.Slow, "calls slow enough to have slept"), units.Percent(ratio(stats.Slow, stats.Count)))
-		f.Remedy = "let Go's poller do the waiting (a non-blocking descriptor; File.Fd makes one blocking), or make fewer, larger calls"
-		f.WontHelp = []string{"more goroutines: each blocked call holds an OS thread of its own"}
-		f.cause = &attribute.Cause{Entries: calls}
-		f.plan.Remove(saving.NearlyAll, calls.Charges())
-		if s.ThreadSleeps > 0 {
-			f.measured("the OS counted %s thread switches a second", units.Number(float64(s.ThreadSleeps)/s.Wall.Seconds()))
-			// Only as many switches as there were calls can be these calls' doing, and the monitor's naps are not.
-			switches := min(float64(s.ThreadSleeps), 2*float64(stats.Count)*s.Wall.Seconds()/s.Watched.Seconds())
-			inKernel := s.work(func(c *attribute.Charge) bool {
-				return c.Has(goruntime.InKernel) && slices.ContainsFunc(calls, func(e *attribute.Entry) bool { return e.User.Func == c.User.Func })
-			})
-			if slept := switches / (float64(stats.Slow) * s.Wall.Seconds() / s.Watched.Seconds()); slept >= 0.5 {
-				f.plan.Remove(saving.Most, s.monitor()).RemoveUpTo(switches*float64(saving.ThreadSwitch)/float64(s.CPU), saving.Most, inKernel)
-			}
-		}
-		return f
-	},
+	})
+	scale := ratio(s.Wall, s.Watched)
+	slowCalls := float64(stats.Slow) * scale
+	var switches float64
+	if s.Counters.Span > 0 && s.Counters.ThreadSleeps > 0 {
+		sleeps := float64(s.Counters.ThreadSleeps)
+		f.AddMeasured("the OS counted %s thread switches a second", units.Number(sleeps/s.Wall.Seconds()))
+		// A call causes two switches at the most. The rest are others' doing, such as the monitor thread's.
+		switches = min(sleeps, 2*float64(stats.Count)*scale)
+	} else if stats.Run.Mean() > 2*s.PerEvent(inKernel.Share(), stats.Count) {
+		switches = slowCalls // the calls last far longer than the CPU time that they use, so they must sleep
+	}
+	if switches < slowCalls/2 {
+		return
+	}
+	f.plan.Remove(saving.Most, s.monitor())
+	f.plan.RemoveUpTo(switches*float64(saving.ThreadSwitch)/float64(s.CPU), saving.Most, inKernel)
 }
 
 // isPolled reports whether a call is on a descriptor that the poller waits for,
 // so that it never blocks its thread. Its writes may be slow, but are work.
-func (s *Subject) isPolled(e *attribute.Entry, calls *exectrace.Stats) bool {
-	onSocket := slices.ContainsFunc(e.Stack, func(f callstack.Frame) bool { return f.Package() == "net" })
-	waits := s.Entries.Where(func(other *attribute.Entry) bool { return other.User.Func == e.User.Func }).Waits(exectrace.Polled)
-	return onSocket || 20*waits.Count >= calls.Slow
+func (s *Subject) isPolled(e *attribute.Entry, calls *evidence.Stats) bool {
+	waits := s.Entries.Where(func(other *attribute.Entry) bool {
+		return other.User.Func == e.User.Func
+	}).Waits(evidence.Polled)
+	return e.Stack.HasPackage("net") || ratio(waits.Count, calls.Slow) >= fairPart/2
+}
+
+var (
+	syncCall     = regexp.MustCompile(`(?i)\.(f(data)?sync|msync|syncfilerange|flushfilebuffers)$`)
+	transferCall = regexp.MustCompile(`^syscall\.(Read|Write|read|write)$`)
+	// formatter matches the functions that read or write one small value at a time.
+	formatter = regexp.MustCompile(`^(fmt\.F(print|scan)|log\.|log/slog\.|encoding/binary\.(Read|Write)|` +
+		`encoding/json\.\(\*Encoder\)|io\.WriteString|os\.\(\*File\)\.WriteString|text/template\.)`)
+	// bulkCall matches the functions that bring a large buffer of their own.
+	bulkCall = regexp.MustCompile(`^(bufio\.|io\.(copyBuffer|ReadAll)|os\.(ReadFile|WriteFile|readFileContents)|bytes\.\(\*Buffer\)\.)`)
+)
+
+func hasCall(stack callstack.Stack, call *regexp.Regexp) bool {
+	return slices.ContainsFunc(stack, func(f callstack.Frame) bool { return call.MatchString(f.Func) })
+}
+
+func syncsToDisk(stack callstack.Stack) bool { return hasCall(stack, syncCall) }
+
+func isTransfer(f callstack.Frame) bool { return transferCall.MatchString(f.Func) }
+
+// smallTransfers finds lines that make one system call to read or write each small item.
+func (s *Subject) smallTransfers() (found []*Finding) {
+	// Below this, a buffer is not worth the care that flushing it takes.
+	const leastShare = 0.08
+	transfers := s.Charges.OfOverhead(report.Syscall).Where(func(c *attribute.Charge) bool {
+		return !c.User.IsZero() && slices.ContainsFunc(c.Stack[:min(c.Caller+1, len(c.Stack))], isTransfer)
+	})
+	for _, charges := range attribute.GroupBy(transfers, (*attribute.Charge).Line) {
+		if charges.Share() < leastShare {
+			break
+		}
+		found = append(found, s.smallTransfer(charges))
+	}
+	return found
+}
+
+// smallTransfer returns nil unless the calls of one line are small, and a buffer could join them.
+func (s *Subject) smallTransfer(charges attribute.Charges) *Finding {
+	// Getting into the kernel and out costs a microsecond or so, and so does copying a few kilobytes.
+	const smallRead, smallWrite = 1500 * time.Nanosecond, 4 * time.Microsecond
+	sample := charges.Largest()
+	inCall := sample.Stack
+	if i := slices.Index(inCall, sample.User); i >= 0 {
+		inCall = inCall[:i]
+	}
+	isWrite := inCall.Has("syscall.write", "syscall.Write")
+	entries := s.Entries.Only(goruntime.Syscall).Where(func(e *attribute.Entry) bool { return e.User == sample.User })
+	stats := entries.Waits(evidence.Syscall)
+	calls := stats.Count
+	if !goruntime.IsSocket(inCall) && ratio(stats.Slow, calls) >= fairPart {
+		return nil // these calls wait for something, which blockingCalls looks at
+	}
+	each := s.PerEvent(charges.Share(), calls)
+	isSmall := hasCall(inCall, formatter) || calls >= often && (each <= smallRead || isWrite && each <= smallWrite)
+	// A plain profile does not count calls. Those that the user's line makes itself may well be small.
+	mayBeSmall := !s.countsEvents() && !slices.ContainsFunc(inCall, s.isDependency)
+	if !isSmall && !mayBeSmall || hasCall(inCall, bulkCall) || !s.isStream(sample, inCall, calls) {
+		return nil
+	}
+
+	f := s.finding(siteOf(sample), "this line makes a system call for each small read")
+	f.Remedy = "read through a bufio.Reader, made once, and do all reading of this file or connection through it"
+	if isWrite {
+		f.Headline = "this line makes a system call for each small write"
+		f.Remedy = "write through a bufio.Writer, made once, and flush it before you wait, close or exit; " +
+			"a crash loses what is in it, and goroutines that share it need a lock"
+	}
+	if calls > 0 {
+		f.AddMeasured("%s, with %s of CPU in each", s.counted(calls, "system calls"), units.Duration(each))
+	}
+	if !isSmall {
+		f.Headline = strings.Replace(f.Headline, "makes", "may make", 1)
+		f.doubt("a CPU profile does not show how small these calls are; 'schedtax run' or 'schedtax attach' does")
+	}
+	// The standard library's writers take whatever they are given, but a dependency may have opened the file itself.
+	if slices.ContainsFunc(inCall, s.isDependency) && !hasCall(inCall, formatter) {
+		f.doubt("a library makes these calls, and a buffer helps only if it takes its reader or writer from you")
+	}
+	if s.readsAndWrites(sample.User.Func) {
+		f.doubt("this function both writes and reads, and a buffer cannot join writes that each wait for a reply")
+	}
+	s.addCallers(f, sample.Stack)
+	f.overhead = charges
+	f.plan.Remove(saving.NearlyAll, charges)
+	f.plan.Remove(saving.NearlyAll, entries.Charges())
+	// Package os takes a lock and wraps errors for each call.
+	f.plan.Remove(saving.Most, s.work(func(c *attribute.Charge) bool {
+		return c.User == sample.User && c.At().Package() == "os"
+	}))
+	return f
+}
+
+// isStream reports whether a buffer could hold some calls' data back and join them. On a socket it could
+// not if each call is a request or a reply, since the peer is waiting for it.
+func (s *Subject) isStream(sample *attribute.Charge, inCall callstack.Stack, calls int64) bool {
+	// A stream has at least this many calls for each time that the program waits for its peer.
+	const callsPerWait = 8
+	if !goruntime.IsSocket(inCall) {
+		// A line that opens or syncs a file for each write cannot join those writes.
+		others := s.work(func(c *attribute.Charge) bool {
+			return c.User.Func == sample.User.Func && (syncsToDisk(c.Stack) || c.Stack.Has("os.OpenFile"))
+		})
+		return others.Share() < smallestCause
+	}
+	isDatagram := inCall.Has("net.(*UDPConn).Write", "net.(*UDPConn).Read")
+	isOwn := !slices.ContainsFunc(inCall, inProtocolPackage) && !slices.ContainsFunc(inCall, s.isDependency)
+	waits := s.Entries.Only(goruntime.Network).Where(func(e *attribute.Entry) bool {
+		return e.User.Func == sample.User.Func
+	})
+	return isOwn && !isDatagram && calls >= often && calls >= callsPerWait*waits.Waits(evidence.Polled).Count
+}
+
+// readsAndWrites reports whether a function of the user's makes system calls both to read and to write.
+func (s *Subject) readsAndWrites(function string) bool {
+	transfers := s.Charges.OfOverhead(report.Syscall).Where(func(c *attribute.Charge) bool {
+		return c.Stack.Has(function) && slices.ContainsFunc(c.Stack, isTransfer)
+	})
+	writes := transfers.Where(func(c *attribute.Charge) bool {
+		return c.Stack.Has("syscall.write", "syscall.Write")
+	}).Share()
+	return min(writes, transfers.Share()-writes) > fairPart*transfers.Share()
 }

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/schedtax/schedtax/internal/callstack"
 )
@@ -22,12 +23,16 @@ type file struct {
 	owner   Owner
 	// exact is set if the file is where the build had it, and not merely alike in name.
 	exact bool
+	// unchanged is set if it is known to be the text that was built, whatever the frames suggest.
+	unchanged bool
+	modified  time.Time
 
 	checked map[callstack.Frame]bool
 	// Of the frames checked, codeless have no code on their line, and misplaced have another function's.
 	codeless, misplaced int
 }
 
+// check notes whether a frame agrees with the file's text, so that mismatched can tell an edited file.
 func (c *file) check(f callstack.Frame) {
 	if c.path == "" || f.Line <= 0 || c.checked[f] {
 		return
@@ -42,15 +47,18 @@ func (c *file) check(f callstack.Frame) {
 
 // mismatched reports whether this is not the text that was built. A few misplaced
 // frames prove nothing: the compiler gives some inlined instructions their caller's name.
-func (c *file) mismatched() bool { return c.codeless > 0 || c.misplaced*4 > len(c.checked) }
+func (c *file) mismatched() bool {
+	return !c.unchanged && (c.codeless > 0 || c.misplaced*4 > len(c.checked))
+}
 
 // fits reports whether the file may be quoted for a frame.
 func (c *file) fits(f callstack.Frame) bool {
-	return c.path != "" && !c.mismatched() && (c.outline.holds(f) || c.exact && !c.outline.misplaces(f))
+	return c.path != "" && !c.mismatched() && (c.unchanged || c.outline.holds(f) || c.exact && !c.outline.misplaces(f))
 }
 
 func readFile(name string) *file {
-	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() || info.Size() > maxFileSize {
+	info, err := os.Stat(name)
+	if err != nil || !info.Mode().IsRegular() || info.Size() > maxFileSize {
 		return &file{}
 	}
 	text, err := os.ReadFile(name)
@@ -58,7 +66,10 @@ func readFile(name string) *file {
 		return &file{}
 	}
 	absolute, _ := filepath.Abs(name)
-	return &file{path: absolute, lines: splitLines(text), outline: outlineOf(text), checked: map[callstack.Frame]bool{}}
+	return &file{
+		path: absolute, modified: info.ModTime(),
+		lines: splitLines(text), outline: outlineOf(text), checked: map[callstack.Frame]bool{},
+	}
 }
 
 func splitLines(text []byte) (lines []string) {

@@ -24,6 +24,7 @@ const maxFunctionLines = 400
 // Function returns the function that holds a frame's line, or nil if its text
 // is not at hand. It reads through Line, so a capture keeps what it read.
 func (s *Finder) Function(f callstack.Frame) *Function {
+	// Read upwards to the "func" line, and then downwards to the closing brace, as gofmt lays them out.
 	var lines []string
 	first := f.Line + 1
 	for len(lines) == 0 || !strings.HasPrefix(lines[0], "func ") {
@@ -40,7 +41,8 @@ func (s *Finder) Function(f callstack.Frame) *Function {
 	}
 	for last := lines[len(lines)-1]; last != "}" && (len(lines) > 1 || !strings.HasSuffix(last, "}")); {
 		var ok bool
-		if last, ok = s.Line(f, first+len(lines)); !ok || len(lines) > maxFunctionLines {
+		last, ok = s.Line(f, first+len(lines))
+		if !ok || len(lines) > maxFunctionLines {
 			break
 		}
 		lines = append(lines, last)
@@ -56,7 +58,8 @@ func ParseFunction(text string, first int) *Function {
 	if err != nil || len(file.Decls) == 0 {
 		return nil
 	}
-	if fn.decl, _ = file.Decls[0].(*ast.FuncDecl); fn.decl == nil || fn.decl.Body == nil {
+	fn.decl, _ = file.Decls[0].(*ast.FuncDecl)
+	if fn.decl == nil || fn.decl.Body == nil {
 		return nil
 	}
 	return fn
@@ -82,7 +85,8 @@ func (fn *Function) enclosing(line int) (body *ast.BlockStmt, loop ast.Stmt) {
 		switch n := n.(type) {
 		case *ast.FuncLit:
 			if fn.holds(n, line-1) { // the line that opens a literal belongs to the function outside it
-				body, loop = n.Body, nil
+				body = n.Body
+				loop = nil
 			}
 		case *ast.ForStmt, *ast.RangeStmt:
 			loop = n.(ast.Stmt)
@@ -131,11 +135,15 @@ func (fn *Function) TakesAllAtOnce() (found bool) {
 		case *ast.CommClause:
 			found = found || n.Comm == nil && strings.Count(fn.Text, "<-") > 1
 		case *ast.CallExpr:
-			found = found || calleeName(n) == "len" && len(n.Args) == 1 && received[fn.textOf(n.Args[0])] && fn.Mentions("Flush(")
+			found = found || calleeName(n) == "len" && len(n.Args) == 1 && received[fn.textOf(n.Args[0])] &&
+				fn.Mentions("Flush(")
 		case *ast.AssignStmt:
-			last, value := n.Lhs[len(n.Lhs)-1], fn.textOf(n.Rhs[len(n.Rhs)-1])
+			last := n.Lhs[len(n.Lhs)-1]
+			value := fn.textOf(n.Rhs[len(n.Rhs)-1])
 			_, isField := last.(*ast.SelectorExpr)
-			found = found || isField && (value == "nil" || strings.HasSuffix(value, "[:0]") || len(n.Lhs) == 2 && fn.textOf(n.Rhs[0]) == fn.textOf(last))
+			empties := value == "nil" || strings.HasSuffix(value, "[:0]")
+			swaps := len(n.Lhs) == 2 && fn.textOf(n.Rhs[0]) == fn.textOf(last)
+			found = found || isField && (empties || swaps)
 		}
 	}
 	return found

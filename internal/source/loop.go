@@ -27,7 +27,8 @@ func (fn *Function) LoopAt(line int) *Loop {
 	if stmt == nil {
 		return nil
 	}
-	return &Loop{Line: fn.first + fn.fset.Position(stmt.Pos()).Line - 1, Text: fn.textOf(stmt), fn: fn, stmt: stmt, body: bodyOf(stmt), function: function}
+	return &Loop{Line: fn.first + fn.fset.Position(stmt.Pos()).Line - 1, Text: fn.textOf(stmt), fn: fn, stmt: stmt,
+		body: bodyOf(stmt), function: function}
 }
 
 func bodyOf(loop ast.Stmt) *ast.BlockStmt {
@@ -58,8 +59,12 @@ func (l *Loop) Advances() (found bool) {
 		switch n := n.(type) {
 		case *ast.IndexExpr:
 			found = found || uses(n.Index, counters)
+		case *ast.SelectorExpr:
+			// A counter has no fields, so this variable is an item from a channel or an iterator.
+			found = found || isOneOf(n.X, counters)
 		case *ast.CallExpr:
-			found = found || !slices.Contains(waitingCalls, calleeName(n)) && calleeName(n) != "Duration" && uses(n, counters)
+			found = found || !slices.Contains(waitingCalls, calleeName(n)) && calleeName(n) != "Duration" &&
+				uses(n, counters)
 			// A compare-and-swap from a value that the pass has just read is an update, not a wait.
 			if strings.HasPrefix(calleeName(n), "CompareAndSwap") && len(n.Args) >= 2 {
 				found = found || uses(n.Args[len(n.Args)-2], declaredIn(l.body))
@@ -69,14 +74,15 @@ func (l *Loop) Advances() (found bool) {
 	return found
 }
 
-// CanIdle reports whether a pass of the loop can come round having changed
-// nothing. A call on a trusted line is taken to change nothing.
+// CanIdle reports whether one iteration of the loop can finish without changing anything, as a loop that only waits
+// does. A call on the line numbered trusted is taken to change nothing; zero trusts no line.
 func (l *Loop) CanIdle(trusted int) bool {
 	p := pass{fn: l.fn, own: declaredIn(l.body), counters: declaredIn(l.function), trusted: trusted}
 	return p.through(l.body.List)&(falls|continues) != 0
 }
 
-// CanIdleAt reports the same of a call of the function or literal that holds a line. A call on that line is trusted if asked.
+// CanIdleAt reports the same of a call of the function or literal that holds
+// a line. A call on that line is trusted if asked.
 func (fn *Function) CanIdleAt(line int, trust bool) bool {
 	if fn == nil {
 		return false
@@ -103,22 +109,26 @@ type pass struct {
 type exits uint8
 
 const (
+	// falls means that the path goes on to the next statement.
 	falls exits = 1 << iota
 	continues
 	breaks
 	returns
 )
 
+// through returns the ways in which a list of statements can be left without having changed anything.
 func (p pass) through(list []ast.Stmt) (ways exits) {
 	for _, stmt := range list {
 		next := p.over(stmt)
-		if ways |= next &^ falls; next&falls == 0 {
+		ways |= next &^ falls
+		if next&falls == 0 {
 			return ways
 		}
 	}
 	return ways | falls
 }
 
+// over is through for one statement. It returns zero if every path through the statement changes something.
 func (p pass) over(stmt ast.Stmt) (ways exits) {
 	switch n := stmt.(type) {
 	case nil, *ast.DeclStmt, *ast.EmptyStmt, *ast.DeferStmt:
@@ -130,7 +140,12 @@ func (p pass) over(stmt ast.Stmt) (ways exits) {
 	case *ast.ReturnStmt:
 		return returns
 	case *ast.BranchStmt:
-		return map[token.Token]exits{token.CONTINUE: continues, token.BREAK: breaks}[n.Tok]
+		switch n.Tok {
+		case token.CONTINUE:
+			return continues
+		case token.BREAK:
+			return breaks
+		}
 	case *ast.IfStmt:
 		return p.over(n.Body) | p.over(n.Else)
 	case *ast.SelectStmt:
@@ -143,7 +158,8 @@ func (p pass) over(stmt ast.Stmt) (ways exits) {
 			return falls // it only looks, or need not run at all
 		}
 	case *ast.ExprStmt:
-		if call, ok := n.X.(*ast.CallExpr); !ok || slices.Contains(waitingCalls, calleeName(call)) || p.fn.holds(n, p.trusted) {
+		if call, ok := n.X.(*ast.CallExpr); !ok || slices.Contains(waitingCalls, calleeName(call)) ||
+			p.fn.holds(n, p.trusted) {
 			return falls
 		}
 	case *ast.IncDecStmt:
@@ -165,12 +181,14 @@ func (p pass) overCases(body *ast.BlockStmt, isSelect bool) (ways exits) {
 		switch c := clause.(type) {
 		case *ast.CommClause:
 			if c.Comm == nil {
-				ways, hasDefault = p.through(c.Body), true
+				ways = p.through(c.Body)
+				hasDefault = true
 			} else if !hasDefault {
 				ways |= p.through(c.Body)
 			}
 		case *ast.CaseClause:
-			ways, hasDefault = ways|p.through(c.Body), hasDefault || c.List == nil
+			ways = ways | p.through(c.Body)
+			hasDefault = hasDefault || c.List == nil
 		}
 	}
 	if ways&breaks != 0 || !isSelect && !hasDefault {

@@ -40,10 +40,12 @@ func outlineOf(text []byte) outline {
 		}
 		line := positions.PositionFor(pos, false).Line
 		if between {
-			o.declarations, between = append(o.declarations, declaration{keyword: tok, first: line}), false
+			o.declarations = append(o.declarations, declaration{keyword: tok, first: line})
+			between = false
 		}
 		d := &o.declarations[len(o.declarations)-1]
-		o.hasCode[line], d.last = true, line
+		o.hasCode[line] = true
+		d.last = line
 		switch {
 		case tok == token.LPAREN || tok == token.LBRACE || tok == token.LBRACK:
 			depth++
@@ -58,7 +60,9 @@ func outlineOf(text []byte) outline {
 
 // holds reports whether the frame's line is code in the frame's function.
 func (o outline) holds(f callstack.Frame) bool {
-	names := strings.FieldsFunc(f.Func[strings.IndexByte(f.Func, '.')+1:], func(r rune) bool { return strings.ContainsRune(".-[", r) })
+	names := strings.FieldsFunc(f.Func[strings.IndexByte(f.Func, '.')+1:], func(r rune) bool {
+		return strings.ContainsRune(".-[", r)
+	})
 	return o.hasCodeIn(f.Line, func(d declaration) bool {
 		if d.keyword == token.VAR {
 			return isClosure(f) || slices.Contains(names, "init")

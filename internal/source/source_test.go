@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/schedtax/schedtax/internal/callstack"
 	"github.com/schedtax/schedtax/internal/capture"
@@ -182,5 +183,22 @@ func TestUnmatchedFolders(t *testing.T) {
 	finder.Line(callstack.Frame{Func: "main.other", File: "/built/elsewhere/other.go", Line: 3}, 3)
 	if got := finder.Unmatched(dirs); !slices.Equal(got, dirs[:1]) {
 		t.Errorf("got %v, want %v", got, dirs[:1])
+	}
+}
+
+func TestAFileThatWasNotWrittenSinceTheBuildIsTrusted(t *testing.T) {
+	dir := t.TempDir()
+	name := filepath.Join(dir, "main.go")
+	if err := os.WriteFile(name, []byte("package main\n\ntype T struct{ error }\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	// A //line directive can put a frame on a line that has no code.
+	frame := callstack.Frame{Func: "main.T.Error", File: filepath.ToSlash(name), Line: 3}
+	for builtAgo, want := range map[time.Duration]bool{-time.Minute: true, time.Hour: false} {
+		finder := NewFinder(NewOwners([]capture.Module{{Path: "app", Dir: dir, Main: true}}), nil, nil)
+		finder.BuiltHere(time.Now().Add(-builtAgo))
+		if _, quoted := finder.Line(frame, 3); quoted != want || len(finder.Mismatched()) == 0 != want {
+			t.Errorf("built %s ago: quoted %v, mismatched %v", builtAgo, quoted, finder.Mismatched())
+		}
 	}
 }

@@ -29,6 +29,11 @@ func Duration(d time.Duration) string {
 	return Number(d.Seconds()) + " s"
 }
 
+// Seconds writes a number of seconds as Duration does.
+func Seconds(seconds float64) string {
+	return Duration(time.Duration(seconds * float64(time.Second)))
+}
+
 // Number writes x to two significant figures, with commas between thousands.
 func Number(x float64) string {
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'g', 2, 64), 64)
@@ -53,4 +58,17 @@ func Plural[T int | int64](n T, noun string) string {
 		noun += "s"
 	}
 	return Count(int64(n)) + " " + noun
+}
+
+// Bytes writes a size to two significant figures, in decimal units.
+func Bytes(n int64) string {
+	switch {
+	case n < 1e3:
+		return Count(n) + " B"
+	case n < 1e6:
+		return Number(float64(n)/1e3) + " kB"
+	case n < 1e9:
+		return Number(float64(n)/1e6) + " MB"
+	}
+	return Number(float64(n)/1e9) + " GB"
 }

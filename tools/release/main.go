@@ -77,7 +77,9 @@ func (t target) pack(version string) (name string, archive []byte, err error) {
 	}
 	write, ending, exe := writeTarGz, ".tar.gz", ""
 	if t.os == "windows" {
-		write, ending, exe = writeZip, ".zip", ".exe"
+		write = writeZip
+		ending = ".zip"
+		exe = ".exe"
 	}
 	folder := fmt.Sprintf("schedtax_%s_%s_%s", version, t.os, t.arch)
 	var packed bytes.Buffer

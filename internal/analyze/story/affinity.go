@@ -2,7 +2,7 @@ package story
 
 import (
 	"github.com/schedtax/schedtax/internal/attribute"
-	"github.com/schedtax/schedtax/internal/read/exectrace"
+	"github.com/schedtax/schedtax/internal/evidence"
 	"github.com/schedtax/schedtax/internal/report"
 )
 
@@ -15,7 +15,7 @@ func (t *teller) addAffinity() {
 		}
 		addMoves(&a.Moves, f)
 		addMoves(lines.at(flowLine(f.To)), f)
-		if (f.Kind == exectrace.Woken || f.Kind == exectrace.Created) && f.ByFamily != nil {
+		if (f.Kind == evidence.Woken || f.Kind == evidence.Created) && f.Waker != nil {
 			a.Wakeups += f.Affinity.Runs
 			a.NextOnWakersProc += f.Affinity.Next
 		}
@@ -35,11 +35,11 @@ func addMoves(m *report.Moves, f *attribute.Flow) {
 	m.OtherProc += a.OtherProc
 	m.OtherThread += a.OtherThread
 	switch f.Kind {
-	case exectrace.Syscall:
+	case evidence.Syscall:
 		m.Causes.Syscall += a.OtherProc
-	case exectrace.Polled:
+	case evidence.Polled:
 		m.Causes.Poller += a.OtherProc
-	case exectrace.Preempted, exectrace.Yielded:
+	case evidence.Preempted, evidence.Yielded:
 		m.Causes.GlobalQueue += a.OtherProc
 	default:
 		m.Causes.Waker += a.Followed

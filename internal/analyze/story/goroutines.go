@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/schedtax/schedtax/internal/callstack"
+	"github.com/schedtax/schedtax/internal/evidence"
 	"github.com/schedtax/schedtax/internal/goruntime"
-	"github.com/schedtax/schedtax/internal/read/exectrace"
 	"github.com/schedtax/schedtax/internal/report"
 )
 
@@ -22,15 +22,15 @@ func (t *teller) addGoroutines() {
 	starts := t.findStarts()
 	counts := map[start]report.Headcount{}
 	for _, trace := range t.traces {
-		all.Headcount = addHeads(all.Headcount, trace.Heads)
-		families := map[start][]exectrace.Headcount{}
-		for family, census := range trace.Families {
-			if !family.System && census.Heads.Inherited+census.Heads.Started > 0 {
-				families[starts[family]] = append(families[starts[family]], census.Heads)
+		all.Headcount = addHeadcounts(all.Headcount, trace.Schedule.Turnover)
+		families := map[start][]evidence.Turnover{}
+		for _, f := range trace.Schedule.Families {
+			if !f.Family.IsSystem() && f.Inherited+f.Started > 0 {
+				families[starts[f.Family]] = append(families[starts[f.Family]], f.Turnover)
 			}
 		}
 		for s, heads := range families {
-			counts[s] = addHeads(counts[s], heads...)
+			counts[s] = addHeadcounts(counts[s], heads...)
 		}
 	}
 	order := slices.SortedFunc(maps.Keys(counts), func(x, y start) int {
@@ -44,14 +44,15 @@ func (t *teller) addGoroutines() {
 	}
 }
 
-// addHeads adds families of one trace. Their peaks may fall at different times,
+// addHeadcounts adds families of one trace. Their peaks may fall at different times,
 // so they are summed only at the trace's two ends.
-func addHeads(sum report.Headcount, families ...exectrace.Headcount) report.Headcount {
+func addHeadcounts(sum report.Headcount, families ...evidence.Turnover) report.Headcount {
 	var first, last int64
 	for _, h := range families {
 		sum.Started += h.Started
 		sum.Exited += h.Ended
-		first, last = first+h.Inherited, last+h.Left()
+		first += h.Inherited
+		last += h.Left()
 		sum.Alive = max(sum.Alive, h.Peak(), first, last)
 	}
 	return sum
@@ -59,20 +60,21 @@ func addHeads(sum report.Headcount, families ...exectrace.Headcount) report.Head
 
 // findStarts places each family. Goroutines that started between traces join
 // those that run the same function, if a single line starts all of those.
-func (t *teller) findStarts() map[*exectrace.Family]start {
-	starts := map[*exectrace.Family]start{}
+func (t *teller) findStarts() map[evidence.Family]start {
+	starts := map[evidence.Family]start{}
 	linesOf := map[string]map[callstack.Frame]bool{}
 	for _, trace := range t.traces {
-		for family := range trace.Families {
+		for _, f := range trace.Schedule.Families {
+			family := f.Family
 			if _, done := starts[family]; done {
 				continue
 			}
 			var s start
-			if !goruntime.IsWrapper(family.Entry) {
-				s.runs = family.Entry
+			if !goruntime.IsWrapper(family.Function) {
+				s.runs = family.Function
 			}
-			if family.Creator != nil {
-				s.line = t.lineOf(family.Creator, family.Parent)
+			if family.Start != nil {
+				s.line = t.bill.LineOf(family.Start, evidence.Family{Function: family.Parent})
 				if linesOf[s.runs] == nil {
 					linesOf[s.runs] = map[callstack.Frame]bool{}
 				}
@@ -82,7 +84,7 @@ func (t *teller) findStarts() map[*exectrace.Family]start {
 		}
 	}
 	for family, s := range starts {
-		if lines := linesOf[s.runs]; family.Creator == nil && !family.Callback && s.runs != "" && len(lines) == 1 {
+		if lines := linesOf[s.runs]; family.Start == nil && !family.ByTimer && s.runs != "" && len(lines) == 1 {
 			starts[family] = start{slices.Collect(maps.Keys(lines))[0], s.runs}
 		}
 	}

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/schedtax/schedtax/internal/capture"
+	"github.com/schedtax/schedtax/internal/format/exectrace/tracetest"
 	"github.com/schedtax/schedtax/internal/read"
-	"github.com/schedtax/schedtax/internal/read/exectrace/tracetest"
 )
 
 func TestWaitsOfARealClientAndServer(t *testing.T) {
@@ -32,7 +32,7 @@ func TestWaitsOfARealClientAndServer(t *testing.T) {
 		t.Fatal(err)
 	}
 	seen := map[string]bool{}
-	for _, c := range tell(ev).Waits {
+	for _, c := range tell(ev.Segments...).Waits {
 		for _, line := range c.Lines {
 			if strings.Contains(line.Func, t.Name()) && line.Count >= requests-1 && line.Seconds >= delay.Seconds() {
 				seen[c.Cause] = true

@@ -3,17 +3,17 @@ package story
 import (
 	"time"
 
-	"github.com/schedtax/schedtax/internal/read/exectrace"
+	"github.com/schedtax/schedtax/internal/evidence"
 	"github.com/schedtax/schedtax/internal/report"
 )
 
 func (t *teller) addProcs() {
 	p := &t.Procs
-	p.GOMAXPROCS = t.bill.Evidence.GOMAXPROCS()
+	p.GOMAXPROCS = t.bill.Gauges.GOMAXPROCS
 	p.Working = []float64{}
-	var queue exectrace.Histogram
+	var queue evidence.Histogram
 	for _, trace := range t.traces {
-		o := &trace.Occupancy
+		o := &trace.Schedule.Occupancy
 		p.Working = append(p.Working, make([]float64, max(len(o.Working)-len(p.Working), 0))...)
 		for n, length := range o.Working {
 			p.Working[n] += t.share(length)
@@ -26,7 +26,8 @@ func (t *teller) addProcs() {
 		p.WastedWakeups += o.WastedStarts
 		queue.Merge(&o.Queue)
 	}
-	p.QueueP50, p.QueueP99 = queue.Median().Seconds(), queue.Quantile(0.99).Seconds()
+	p.QueueP50 = queue.Median().Seconds()
+	p.QueueP99 = queue.Quantile(0.99).Seconds()
 }
 
 // share returns a length as a share of the traced time.
@@ -40,11 +41,11 @@ func (t *teller) addSeries() {
 	var end time.Duration
 	for i := 0; i < len(t.traces); i += stride {
 		trace := t.traces[i]
-		slices := trace.Occupancy.Slices
-		perPoint := ceilDiv(len(slices), 1+int(float64(spare)*t.share(trace.Span)))
+		slices := trace.Schedule.Occupancy.Slices
+		perPoint := ceilDiv(len(slices), 1+int(float64(spare)*t.share(trace.Watched)))
 		end = max(end, trace.Start)
 		for ; len(slices) > 0; slices = slices[min(perPoint, len(slices)):] {
-			var s exectrace.Slice
+			var s evidence.Slice
 			for _, next := range slices[:min(perPoint, len(slices))] {
 				s = s.Join(next)
 			}

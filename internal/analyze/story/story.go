@@ -6,43 +6,48 @@ package story
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/schedtax/schedtax/internal/attribute"
 	"github.com/schedtax/schedtax/internal/callstack"
-	"github.com/schedtax/schedtax/internal/goruntime"
-	"github.com/schedtax/schedtax/internal/read"
-	"github.com/schedtax/schedtax/internal/read/exectrace"
+	"github.com/schedtax/schedtax/internal/evidence"
 	"github.com/schedtax/schedtax/internal/report"
 )
 
-// Chains of creators are followed this far.
-const maxHops = 8
+// A Subject is what the story is told of.
+type Subject struct {
+	// Bill is drawn up from the segments that have a schedule.
+	Bill *attribute.Bill
+	// Lifetime is the whole time that was captured, and CPUs is how many the program could use. Either may be zero.
+	Lifetime time.Duration
+	CPUs     int
+	Locate   func(callstack.Frame) report.Location
+}
 
+// A teller fills in a Story from the traces.
 type teller struct {
 	*report.Story
-	bill   *attribute.Bill
-	traces []read.Trace
-	locate func(callstack.Frame) report.Location
-	// starters holds the user's line for goroutines that live wholly in a dependency.
-	starters map[*exectrace.Family]callstack.Frame
+	bill     *attribute.Bill
+	traces   evidence.Segments
+	lifetime time.Duration
+	cpus     int
+	locate   func(callstack.Frame) report.Location
 	// idleForRequests is the part of the network's idle share that is a server awaiting clients.
 	idleForRequests float64
 }
 
-// Tell returns the story of a bill's traces, or nil if they cover no time.
-func Tell(b *attribute.Bill, locate func(callstack.Frame) report.Location) *report.Story {
-	t := &teller{Story: &report.Story{}, bill: b, traces: b.Evidence.Traces, locate: locate, starters: map[*exectrace.Family]callstack.Frame{}}
+// Tell returns the story, or nil if no segment has a schedule.
+func Tell(s Subject) *report.Story {
+	t := &teller{
+		Story: &report.Story{}, bill: s.Bill, traces: s.Bill.Segments.WithSchedule(),
+		lifetime: s.Lifetime, cpus: s.CPUs, locate: s.Locate,
+	}
 	for _, trace := range t.traces {
 		t.Windows++
-		t.Seconds += trace.Span.Seconds()
+		t.Seconds += trace.Watched.Seconds()
 	}
 	if t.Seconds <= 0 {
 		return nil
-	}
-	for _, f := range slices.Backward(b.Flows) {
-		if f.To != nil && f.To.Remote && f.Kind != exectrace.Created {
-			t.starters[f.Family] = f.To.User
-		}
 	}
 	t.addProcs()
 	t.addSeries()
@@ -54,26 +59,10 @@ func Tell(b *attribute.Bill, locate func(callstack.Frame) report.Location) *repo
 	return t.Story
 }
 
-// lineOf returns the user's nearest line to a stack, as the bill does: on the
-// stack, or else where its goroutine was started, or else in the dependency.
-func (t *teller) lineOf(at *exectrace.Stack, family *exectrace.Family) callstack.Frame {
-	line := cmp.Or(t.bill.Owners.NearestUser(at.Frames), t.starters[family])
-	for hops := 0; line.IsZero() && family != nil && family.Creator != nil && hops < maxHops; hops++ {
-		line, family = t.bill.Owners.NearestUser(family.Creator.Frames), family.Parent
-	}
-	if line.IsZero() && at.Caller < len(at.Frames) {
-		return at.Frames[at.Caller]
-	}
-	return line
-}
-
 // isProgram reports whether an edge is the program's, not the runtime's or the
 // capture's. The handlers of net/http/pprof run on the program's goroutines.
-func isProgram(edge exectrace.Edge) bool {
-	if edge.Family == nil || edge.Family.System {
-		return false
-	}
-	return edge.At == nil || !slices.ContainsFunc(edge.At.Frames, func(f callstack.Frame) bool { return goruntime.IsCapture(f.Func) })
+func isProgram(edge evidence.Edge) bool {
+	return !edge.Family.IsSystem() && (edge.At == nil || !edge.At.Class.Capture)
 }
 
 // A tally sums figures by line.

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/schedtax/schedtax/internal/callstack"
+	"github.com/schedtax/schedtax/internal/evidence"
 	"github.com/schedtax/schedtax/internal/goruntime"
-	"github.com/schedtax/schedtax/internal/read/exectrace"
 	"github.com/schedtax/schedtax/internal/report"
 )
 
@@ -26,8 +26,8 @@ var causeOfOp = map[goruntime.Op]string{
 	goruntime.Lock: lock, goruntime.CondWait: "cond", goruntime.WaitGroup: "waitgroup",
 }
 
-func causeOf(edge exectrace.Edge) string {
-	if edge.Kind == exectrace.Timer || edge.Kind == exectrace.Created && edge.Family.Callback {
+func causeOf(edge evidence.Edge) string {
+	if edge.Kind == evidence.Timer || edge.Kind == evidence.Created && edge.Family.ByTimer {
 		return timer
 	}
 	return cmp.Or(causeOfOp[edge.Op], other)
@@ -35,26 +35,26 @@ func causeOf(edge exectrace.Edge) string {
 
 // A waitBook sums waits by cause and line.
 type waitBook struct {
-	causes map[string]tally[exectrace.Waiting]
+	causes map[string]tally[evidence.Waiting]
 	// forRequests is the part of them that is a server awaiting its clients.
-	forRequests exectrace.Waiting
+	forRequests evidence.Waiting
 }
 
-func (b *waitBook) add(cause string, line callstack.Frame, at *exectrace.Stack, wait exectrace.Waiting) {
-	if wait == (exectrace.Waiting{}) {
+func (b *waitBook) add(cause string, line callstack.Frame, at *evidence.Site, wait evidence.Waiting) {
+	if wait == (evidence.Waiting{}) {
 		return
 	}
 	if b.causes[cause] == nil {
-		b.causes[cause] = tally[exectrace.Waiting]{}
+		b.causes[cause] = tally[evidence.Waiting]{}
 	}
 	b.causes[cause].at(line).Add(wait)
-	if cause == network && at != nil && awaitsRequest(at.Frames) {
+	if cause == network && at != nil && awaitsRequest(at.Stack) {
 		b.forRequests.Add(wait)
 	}
 }
 
 func (t *teller) addWaits() {
-	book := waitBook{causes: map[string]tally[exectrace.Waiting]{}}
+	book := waitBook{causes: map[string]tally[evidence.Waiting]{}}
 	for _, f := range t.bill.Flows {
 		if isProgram(f.Edge) {
 			book.add(causeOf(f.Edge), flowLine(f.To), f.At, f.Waiting)
@@ -77,11 +77,13 @@ func (t *teller) addWaits() {
 func (t *teller) addPartialWaits(book *waitBook) {
 	for _, ended := range []bool{true, false} {
 		for _, trace := range t.traces {
-			for edge, wait := range trace.Partial {
+			for _, partial := range trace.Schedule.Partial {
+				edge, wait := partial.Edge, partial.Waiting
 				if (wait.Ended > 0) != ended || !isProgram(edge) {
 					continue
 				}
-				cause, line := causeOf(edge), t.lineOf(edge.At, edge.Family)
+				cause := causeOf(edge)
+				line := t.bill.LineOf(edge.At, edge.Family)
 				if cause == channel && !ended && book.ended(timer, line) > book.ended(channel, line) {
 					cause = timer
 				}
@@ -98,13 +100,13 @@ func (b *waitBook) ended(cause string, line callstack.Frame) int64 {
 	return 0
 }
 
-func (t *teller) waitCause(cause string, lines tally[exectrace.Waiting]) report.WaitCause {
-	var total exectrace.Waiting
+func (t *teller) waitCause(cause string, lines tally[evidence.Waiting]) report.WaitCause {
+	var total evidence.Waiting
 	for _, wait := range lines {
 		total.Add(*wait)
 	}
 	// A line that holds the whole program up ranks with one where everything waits.
-	weight := func(w *exectrace.Waiting) float64 {
+	weight := func(w *evidence.Waiting) float64 {
 		return w.Time.Seconds() + t.share(w.Idle)*total.Time.Seconds()
 	}
 	c := report.WaitCause{Cause: cause, WaitTime: t.waitTime(total), Lines: []report.WaitLine{}}
@@ -115,7 +117,7 @@ func (t *teller) waitCause(cause string, lines tally[exectrace.Waiting]) report.
 	return c
 }
 
-func (t *teller) waitTime(w exectrace.Waiting) report.WaitTime {
+func (t *teller) waitTime(w evidence.Waiting) report.WaitTime {
 	return report.WaitTime{Seconds: w.Time.Seconds(), Count: w.Ended, IdleShare: t.share(w.Idle)}
 }
 
@@ -128,8 +130,8 @@ func awaitsRequest(stack callstack.Stack) bool {
 // serves reports whether the program listens for connections.
 func (t *teller) serves() bool {
 	for _, trace := range t.traces {
-		for edge := range trace.Partial {
-			if edge.At != nil && isProgram(edge) && awaitsRequest(edge.At.Frames) {
+		for _, f := range trace.Schedule.Partial {
+			if isProgram(f.Edge) && awaitsRequest(f.At.Frames()) {
 				return true
 			}
 		}

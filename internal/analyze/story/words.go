@@ -34,7 +34,7 @@ func (t *teller) addSummary() {
 	}, func(r report.Remark) bool { return r.Text == "" })
 }
 
-// sayScope says how much of the run the figures cover, and how truly.
+// sayScope says how much of the run the figures cover, and whether tracing distorted them.
 func (t *teller) sayScope() string {
 	var limits []string
 	if share, ok := t.sampled(); ok {
@@ -43,7 +43,7 @@ func (t *teller) sayScope() string {
 	if t.slowed() {
 		limits = append(limits, "slowed by tracing")
 	}
-	scope := "in " + duration(t.Seconds) + " of trace"
+	scope := "in " + units.Seconds(t.Seconds) + " of trace"
 	if limits != nil {
 		scope += " (" + strings.Join(limits, ", ") + ")"
 	}
@@ -59,12 +59,12 @@ func (t *teller) sayProcs() string {
 	if p.GOMAXPROCS > 0 {
 		working += fmt.Sprintf(" of %d", p.GOMAXPROCS)
 	}
-	text := t.sayScope() + ", " + working + " Ps ran Go code on average"
-	if cpus := t.bill.Evidence.Program.CPUs; cpus > 0 && p.GOMAXPROCS > cpus {
+	text := t.sayScope() + ", " + working + " Ps (slots for goroutines) ran Go code on average"
+	if cpus := t.cpus; cpus > 0 && p.GOMAXPROCS > cpus {
 		text += ", sharing " + units.Plural(int64(cpus), "CPU")
 	}
 	if p.QueueP99 > 0 {
-		text += fmt.Sprintf("; the median wait for a P was %s (p99 %s)", duration(p.QueueP50), duration(p.QueueP99))
+		text += fmt.Sprintf("; the median wait for a P was %s (p99 %s)", units.Seconds(p.QueueP50), units.Seconds(p.QueueP99))
 	}
 	if p.WastedWakeups >= fewEvents {
 		text += fmt.Sprintf("; %s of thread wake-ups found no work", percent(p.WastedWakeups, p.Wakeups))
@@ -93,7 +93,8 @@ func (t *teller) sayHeldUp() (text string, notable bool) {
 	case c.Cause == network && (t.idleForRequests >= c.IdleShare/2 || t.serves()):
 		return idle + " until a request or a reply came" + where, false
 	case c.Cause == network:
-		return idle + " until a socket or pipe was ready" + where + "; more goroutines for the computation will not shorten that", true
+		return idle + " until a socket or pipe was ready" + where +
+			"; more goroutines for the computation will not shorten that", true
 	case c.Cause == syscall:
 		return idle + " until a system call or C call returned" + where, true
 	case c.Cause == timer:
@@ -117,7 +118,8 @@ func (t *teller) sayWaits() string {
 		return "hardly any waiting was seen"
 	}
 	longest := t.Waits[0]
-	text := fmt.Sprintf("on average, %s goroutines waited %s", units.Number(longest.Seconds/t.Seconds), causeInWords[longest.Cause])
+	text := fmt.Sprintf("on average, %s goroutines waited %s", units.Number(longest.Seconds/t.Seconds),
+		causeInWords[longest.Cause])
 	text = strings.Replace(text, " 1 goroutines", " 1 goroutine", 1)
 	if len(longest.Lines) > 0 && longest.Lines[0].Seconds > longest.Seconds/2 {
 		text += at(longest.Lines[0].Location)
@@ -177,16 +179,18 @@ func (t *teller) sayGoroutines() string {
 func (t *teller) addNotes() {
 	t.Notes = []string{}
 	if share, ok := t.sampled(); ok {
-		t.Notes = append(t.Notes, fmt.Sprintf("the traces cover %s of the run, in %s; counts are of that part alone", units.Percent(share), units.Plural(int64(t.Windows), "window")))
+		t.Notes = append(t.Notes, fmt.Sprintf("the traces cover %s of the run, in %s; counts are of that part alone",
+			units.Percent(share), units.Plural(int64(t.Windows), "window")))
 	}
 	if t.slowed() {
-		t.Notes = append(t.Notes, "tracing slows a program that switches this often, so its rates and waits differ when it is not traced")
+		t.Notes = append(t.Notes, "tracing slows a program that switches this often, "+
+			"so its rates and waits differ when it is not traced")
 	}
 }
 
 // sampled returns the share of the run that was traced, if it is known to be only a part.
 func (t *teller) sampled() (share float64, ok bool) {
-	run := t.bill.Evidence.Lifetime().Seconds()
+	run := t.lifetime.Seconds()
 	if t.Seconds >= wholeRun*run {
 		return 0, false
 	}
@@ -197,7 +201,8 @@ func (t *teller) sampled() (share float64, ok bool) {
 func (t *teller) slowed() bool {
 	var tracing, busy time.Duration
 	for _, trace := range t.traces {
-		tracing, busy = tracing+time.Duration(trace.Events)*tracerCostPerEvent, busy+trace.Busy
+		tracing = tracing + time.Duration(trace.Schedule.Events)*tracerCostPerEvent
+		busy = busy + trace.Schedule.Busy
 	}
 	return tracing > busy/10 && t.share(tracing) > 0.01
 }
@@ -211,7 +216,3 @@ func at(l report.Location) string {
 }
 
 func percent(part, whole int64) string { return units.Percent(float64(part) / float64(whole)) }
-
-func duration(seconds float64) string {
-	return units.Duration(time.Duration(seconds * float64(time.Second)))
-}

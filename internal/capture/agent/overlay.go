@@ -30,7 +30,8 @@ const MainSource = "package main\n\nimport _ \"runtime/pprof\"\n"
 // Fit returns the files to add to or replace in a toolchain, by absolute path.
 // The agent works with the probe or without it.
 func Fit(goroot string, withProbe bool) (map[string][]byte, error) {
-	dir, files := filepath.Join(goroot, "src", "runtime"), map[string][]byte{}
+	dir := filepath.Join(goroot, "src", "runtime")
+	files := map[string][]byte{}
 	declares := func(file, declaration string) bool {
 		text, _ := os.ReadFile(filepath.Join(dir, file))
 		return bytes.Contains(text, []byte(declaration))
@@ -44,21 +45,25 @@ func Fit(goroot string, withProbe bool) (map[string][]byte, error) {
 	default:
 		names = append(names, "glue/exit_none.go.txt")
 	}
-	renames := [][3]string{{"trace", "runtime.StartTrace()", "agentStartTrace()"}}
+	type renaming struct{ pkg, old, replacement string }
+	renamings := []renaming{{"trace", "runtime.StartTrace()", "agentStartTrace()"}}
 	if withProbe {
 		names = append(names, "glue/probe.go.txt")
 	} else {
 		names = append(names, "glue/noprobe.go.txt")
-		renames = append(renames, [3]string{"pprof", "func StartCPUProfile(", "func agentOriginalStart("}, [3]string{"pprof", "func StopCPUProfile(", "func agentOriginalStop("})
+		renamings = append(renamings,
+			renaming{"pprof", "func StartCPUProfile(", "func agentOriginalStart("},
+			renaming{"pprof", "func StopCPUProfile(", "func agentOriginalStop("})
 	}
-	for _, r := range renames {
-		if !rename(files, filepath.Join(dir, r[0]), r[1], r[2]) {
-			return nil, fmt.Errorf("runtime/%s has no %q", r[0], r[1])
+	for _, r := range renamings {
+		if !rename(files, filepath.Join(dir, r.pkg), r.old, r.replacement) {
+			return nil, fmt.Errorf("runtime/%s has no %q", r.pkg, r.old)
 		}
 	}
 	for _, name := range append(names, "glue/pprof.go.txt") {
 		text, _ := sources.ReadFile(name)
-		files[filepath.Join(dir, "pprof", "schedtax_"+strings.TrimSuffix(path.Base(name), ".txt"))] = bytes.Replace(text, []byte("package inject"), []byte("package pprof"), 1)
+		target := filepath.Join(dir, "pprof", "schedtax_"+strings.TrimSuffix(path.Base(name), ".txt"))
+		files[target] = bytes.Replace(text, []byte("package inject"), []byte("package pprof"), 1)
 	}
 	files[filepath.Join(dir, "trace", "schedtax_trace.go")], _ = sources.ReadFile("glue/trace.go.txt")
 	return files, err
@@ -74,7 +79,8 @@ func rename(files map[string][]byte, dir, old, replacement string) (found bool) 
 			text, _ = os.ReadFile(name)
 		}
 		if bytes.Contains(text, []byte(old)) {
-			files[name], found = bytes.ReplaceAll(text, []byte(old), []byte(replacement)), true
+			files[name] = bytes.ReplaceAll(text, []byte(old), []byte(replacement))
+			found = true
 		}
 	}
 	return found

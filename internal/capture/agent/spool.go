@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"time"
 
@@ -37,6 +38,7 @@ type Spool struct {
 	windows      []capture.Window
 	latest       capture.Window
 	final        bool
+	peakMemory   int64
 }
 
 // Process is what the agent says of its process as it starts.
@@ -47,21 +49,52 @@ type Process struct {
 	OS        string    `json:"os"`
 	Arch      string    `json:"arch"`
 	CPUs      int       `json:"cpus"`
+	// GODEBUG holds only the runtime's own settings.
+	GODEBUG string `json:"-"`
 }
 
 // NewSpool makes a spool under parent, for a probe with the given setting. With
 // no setting, only the program's counters are read, which costs it nothing.
-func NewSpool(parent, setting string) (s *Spool, err error) {
-	s = new(Spool)
-	if s.dir, err = os.MkdirTemp(parent, "spool"); err != nil {
+func NewSpool(parent, setting string) (*Spool, error) {
+	dir, err := os.MkdirTemp(parent, "spool")
+	if err != nil {
 		return nil, err
 	}
-	if setting == "" {
-		s.agent, err = ring.Create(filepath.Join(s.dir, "agent"), inject.AgentCountersOnly)
-	} else if s.agent, err = ring.Create(filepath.Join(s.dir, "agent"), ""); err == nil {
-		s.probe, err = ring.Create(filepath.Join(s.dir, "probe"), setting)
+	s := &Spool{dir: dir}
+	if err := s.createRings(setting); err != nil {
+		s.Close()
+		return nil, err
 	}
-	return s, err
+	return s, nil
+}
+
+func (s *Spool) createRings(setting string) (err error) {
+	agentFile := filepath.Join(s.dir, "agent")
+	if setting == "" {
+		s.agent, err = ring.Create(agentFile, ring.Config{Bytes: countersRingBytes, Setting: inject.AgentCountersOnly})
+		return err
+	}
+	agentBytes, probeBytes := ringSizes(runtime.NumCPU())
+	s.agent, err = ring.Create(agentFile, ring.Config{Bytes: agentBytes})
+	if err != nil {
+		return err
+	}
+	config := ring.Config{Bytes: probeBytes, Setting: setting, Tick: kernelTick()}
+	s.probe, err = ring.Create(filepath.Join(s.dir, "probe"), config)
+	return err
+}
+
+// countersRingBytes holds over an hour of readings, for a caller that collects only at the end.
+const countersRingBytes = 8 << 20
+
+// ringSizes returns the bytes that the two rings need on a machine with so many CPUs.
+func ringSizes(cpus int) (agent, probe int) {
+	// When a trace ends, every thread adds its buffer of 64 KB to it. There may be a few threads for each CPU.
+	agent = max(8<<20, cpus*(256<<10))
+	// The probe throttles itself to 16 MB a second. A large machine reaches that, and
+	// may leave schedtax waiting for a CPU, so it gets room for four seconds.
+	probe = min(max(16<<20, cpus<<20), 64<<20)
+	return agent, probe
 }
 
 // Close deletes the shared files. What was gathered stays valid.
@@ -96,25 +129,56 @@ func (s *Spool) Collect() {
 	var readings []capture.Window
 	s.agent.Drain(func(kind byte, record []byte) {
 		line, data, _ := bytes.Cut(record, []byte("\n"))
-		var w capture.Window
-		switch {
-		case kind == inject.AgentProcess:
-			_ = json.Unmarshal(line, &s.process)
-		case json.Unmarshal(line, &w) != nil || w.After == nil:
-		case kind == inject.AgentWindow:
-			w.Name, w.Data = fmt.Sprintf("the %s window at %.1f s", w.Kind, w.Start.Seconds()), capture.BytesData(bytes.Clone(data))
+		if kind == inject.AgentProcess {
+			if json.Unmarshal(line, &s.process) == nil && s.process != nil {
+				s.process.GODEBUG = capture.RuntimeSettings(string(data))
+			}
+			return
+		}
+		var sent struct {
+			capture.Window
+			PeakMemory int64 `json:"peak_memory"`
+		}
+		if json.Unmarshal(line, &sent) != nil || sent.After == nil {
+			return
+		}
+		w := sent.Window
+		if kind == inject.AgentWindow {
+			w.Name = fmt.Sprintf("the %s window at %.1f s", w.Kind, w.Start.Seconds())
+			w.Data = capture.BytesData(bytes.Clone(data))
 			s.windows = append(s.windows, w)
 			s.thin(w.Kind)
-		default:
-			s.latest, s.final, readings = w, kind == inject.AgentFinalReading, append(readings, w)
+			return
 		}
+		s.latest = w
+		s.final = kind == inject.AgentFinalReading
+		s.notePeak(sent.PeakMemory)
+		readings = append(readings, w)
 	})
 	if s.probe != nil {
 		s.probe.Drain(s.decoder.Add)
+		for _, w := range readings {
+			s.decoder.Read(w.End, *w.After, s.probe.Lost())
+		}
 	}
-	for _, w := range readings {
-		s.decoder.Price(w)
+}
+
+// notePeak takes in the program's peak resident size, less the pages of the rings, which it would not have had.
+func (s *Spool) notePeak(resident int64) {
+	resident -= s.agent.Touched()
+	if s.probe != nil {
+		resident -= s.probe.Touched()
 	}
+	s.peakMemory = max(s.peakMemory, resident)
+}
+
+// Describe fills in what the agent has said of its process.
+func (s *Spool) Describe(p *capture.Program) {
+	self, _ := s.Process()
+	p.Started = self.Began
+	p.Host, _ = os.Hostname()
+	p.GODEBUG = self.GODEBUG
+	p.PeakMemory = s.peakMemory
 }
 
 // thin drops the windows of a kind whose neighbours are closest, so those that
@@ -125,7 +189,8 @@ func (s *Spool) thin(kind capture.Kind) {
 		var size int64
 		for i, w := range s.windows {
 			if w.Kind == kind {
-				indices, size = append(indices, i), size+w.Data.Size
+				indices = append(indices, i)
+				size = size + w.Data.Size
 			}
 		}
 		if len(indices) <= 2 || len(indices) <= limits[kind].windows && size <= limits[kind].bytes {
@@ -144,13 +209,20 @@ func (s *Spool) thin(kind capture.Kind) {
 
 // Windows returns all that was collected from a run that lasted so long and ended with these counters.
 func (s *Spool) Windows(length time.Duration, usage *capture.Usage) (windows []capture.Window, warnings []string) {
-	var data bytes.Buffer
-	if r := s.decoder.Finish(length, usage); r == nil || r.Write(&data) != nil {
-		return s.windows, nil
+	if dropped := s.agent.Lost(); dropped > 0 {
+		warnings = append(warnings, fmt.Sprintf("%d traces, profiles or readings were dropped, because "+
+			"they were too large or schedtax fell behind the program", dropped))
 	}
-	if lost := s.probe.Lost(); lost > 0 {
-		warnings = append(warnings, fmt.Sprintf("schedtax fell behind the program and lost %d records, so some counts are too low; capture again on a quieter machine", lost))
+	if s.probe == nil {
+		return s.windows, warnings
 	}
-	recorded := capture.Window{Kind: capture.Recording, Name: "the recording", End: length, Before: new(capture.Usage), After: usage, Data: capture.BytesData(data.Bytes())}
+	segments := s.decoder.Finish(length, usage, s.probe.Lost())
+	if segments == nil {
+		return s.windows, warnings
+	}
+	recorded, err := capture.WindowOf("the recording", segments)
+	if err != nil {
+		return s.windows, append(warnings, fmt.Sprintf("the recording could not be stored: %v", err))
+	}
 	return append(s.windows, recorded), warnings
 }

@@ -1,5 +1,5 @@
-// Package cgroup reads the CPU limit of a process's Linux control group,
-// which the programs that it starts inherit.
+// Package cgroup reads the CPU and memory limits of a process's Linux control
+// group, which the programs that it starts inherit.
 package cgroup
 
 import (
@@ -12,55 +12,106 @@ import (
 	"time"
 )
 
-// CPU is a control group's CPU limit. It is zero where there is none.
-type CPU struct {
-	// Quota is the limit, in CPUs.
+// Limits are the tightest limits on a process. A field is zero where there is no limit, or it cannot be read.
+type Limits struct {
+	// Quota is the CPU limit, in CPUs.
 	Quota float64
-	// Throttled is the time for which the limit has held the group back so far.
+	// Throttled is the time for which that limit has held the group back so far.
 	Throttled time.Duration
+	// Memory is the memory limit, in bytes.
+	Memory int64
 }
 
-// Read returns the tightest limit on this process.
-func Read() CPU { return read(os.DirFS("/"), "self") }
+// Version 1 writes "no limit" as a number near the largest int64.
+const noMemoryLimit = 1 << 60
 
-// Of returns the tightest limit on another process.
-func Of(pid int) CPU { return read(os.DirFS("/"), strconv.Itoa(pid)) }
+// Read returns the limits on this process.
+func Read() Limits { return read(os.DirFS("/"), "self") }
 
-func read(root fs.FS, process string) CPU {
-	var tightest CPU
+// Of returns the limits on another process.
+func Of(pid int) Limits { return read(os.DirFS("/"), strconv.Itoa(pid)) }
+
+func read(root fs.FS, process string) Limits {
+	var tightest Limits
 	for line := range strings.Lines(text(root, "proc/"+process+"/cgroup")) {
 		parts := strings.SplitN(strings.TrimSpace(line), ":", 3)
 		if len(parts) != 3 {
 			continue
 		}
-		mount, readGroup := "sys/fs/cgroup", readV2
-		if parts[1] != "" {
-			if !slices.Contains(strings.Split(parts[1], ","), "cpu") {
-				continue
-			}
-			mount, readGroup = "sys/fs/cgroup/cpu", readV1
+		controllers := strings.Split(parts[1], ",")
+		var hierarchy string
+		readGroup := readV1
+		switch {
+		case parts[1] == "":
+			readGroup = readV2
+		case slices.Contains(controllers, "cpu"):
+			hierarchy = "cpu"
+		case slices.Contains(controllers, "memory"):
+			hierarchy = "memory"
+		default:
+			continue
 		}
-		// A limit may sit on any ancestor, and a container may see its own group as the root.
-		for dir := path.Join("/", parts[2]); ; dir = path.Dir(dir) {
-			if c := readGroup(root, path.Join(mount, dir)); c.Quota > 0 && (tightest.Quota == 0 || c.Quota < tightest.Quota) {
-				tightest = c
-			}
-			if dir == "/" {
-				break
-			}
+		for _, dir := range folders(root, process, hierarchy, parts[2]) {
+			tightest.tighten(readGroup(root, dir))
 		}
 	}
 	return tightest
 }
 
-func readV2(root fs.FS, dir string) CPU {
-	quota, period, _ := strings.Cut(text(root, dir+"/cpu.max"), " ")
-	return CPU{ratio(quota, period), stat(root, dir, "throttled_usec") * time.Microsecond}
+// folders lists where a group's limits may be: in its own folder, or in that of any group above it.
+func folders(root fs.FS, process, hierarchy, group string) []string {
+	mount := path.Join("sys/fs/cgroup", hierarchy)
+	if process != "self" && !isVisible(root, mount, group) {
+		// Another container's group is not under this one's mount, whose limits are not the
+		// target's. A container sees its own group at the top of its own mount.
+		own := path.Join("proc", process, "root", mount)
+		return []string{own}
+	}
+	// A container may see its own group as the top, under a name that has no folder.
+	dirs := []string{mount}
+	for dir := path.Join("/", group); dir != "/"; dir = path.Dir(dir) {
+		dirs = append(dirs, path.Join(mount, dir))
+	}
+	slices.Reverse(dirs)
+	return dirs
 }
 
-func readV1(root fs.FS, dir string) CPU {
-	quota := ratio(text(root, dir+"/cpu.cfs_quota_us"), text(root, dir+"/cpu.cfs_period_us"))
-	return CPU{quota, stat(root, dir, "throttled_time")}
+// isVisible reports whether a group has a folder under a mount. One outside this cgroup namespace begins with "/..".
+func isVisible(root fs.FS, mount, group string) bool {
+	if slices.Contains(strings.Split(group, "/"), "..") {
+		return false
+	}
+	_, err := fs.Stat(root, path.Join(mount, group))
+	return err == nil
+}
+
+func (l *Limits) tighten(other Limits) {
+	if other.Quota > 0 && (l.Quota == 0 || other.Quota < l.Quota) {
+		l.Quota = other.Quota
+		l.Throttled = other.Throttled
+	}
+	if other.Memory > 0 && other.Memory < noMemoryLimit && (l.Memory == 0 || other.Memory < l.Memory) {
+		l.Memory = other.Memory
+	}
+}
+
+func readV2(root fs.FS, dir string) Limits {
+	quota, period, _ := strings.Cut(text(root, dir+"/cpu.max"), " ")
+	memory, _ := strconv.ParseInt(text(root, dir+"/memory.max"), 10, 64)
+	return Limits{
+		Quota:     ratio(quota, period),
+		Throttled: stat(root, dir, "throttled_usec") * time.Microsecond,
+		Memory:    memory,
+	}
+}
+
+func readV1(root fs.FS, dir string) Limits {
+	memory, _ := strconv.ParseInt(text(root, dir+"/memory.limit_in_bytes"), 10, 64)
+	return Limits{
+		Quota:     ratio(text(root, dir+"/cpu.cfs_quota_us"), text(root, dir+"/cpu.cfs_period_us")),
+		Throttled: stat(root, dir, "throttled_time"),
+		Memory:    memory,
+	}
 }
 
 // ratio is zero for "max" and -1, which both mean no limit.
@@ -83,7 +134,12 @@ func stat(root fs.FS, dir, key string) time.Duration {
 	return 0
 }
 
+// text reads a small file. A container can put anything under these names, such as a pipe that never answers.
 func text(root fs.FS, name string) string {
+	const largest = 64 << 10
+	if info, err := fs.Stat(root, name); err != nil || !info.Mode().IsRegular() || info.Size() > largest {
+		return ""
+	}
 	content, _ := fs.ReadFile(root, name)
 	return strings.TrimSpace(string(content))
 }

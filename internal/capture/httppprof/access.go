@@ -32,7 +32,8 @@ func (a *Access) AddHeader(header string) error {
 		header = strings.TrimPrefix(string(content), "\ufeff")
 	}
 	for line := range strings.Lines(header) {
-		if line = strings.TrimSpace(line); line == "" {
+		line = strings.TrimSpace(line)
+		if line == "" {
 			continue
 		}
 		match := headerLine.FindStringSubmatch(line)
@@ -67,11 +68,13 @@ func (a *Access) TrustCA(path string) error {
 	if err != nil {
 		return err
 	}
-	if a.roots, err = x509.SystemCertPool(); err != nil {
+	a.roots, err = x509.SystemCertPool()
+	if err != nil {
 		a.roots = x509.NewCertPool()
 	}
 	if !a.roots.AppendCertsFromPEM(pem) {
-		return fmt.Errorf("%s holds no PEM certificate; give the CA's certificate, which starts with -----BEGIN CERTIFICATE-----", path)
+		return fmt.Errorf("%s holds no PEM certificate; give the CA's certificate, "+
+			"which starts with -----BEGIN CERTIFICATE-----", path)
 	}
 	return nil
 }

@@ -95,9 +95,11 @@ func Capture(ctx context.Context, targets []Target, options Options) (*Result, e
 		result.Close()
 		return nil, allFailed(c.Program.FailedReplicas)
 	}
+	c.Program.Started = epoch
 	c.Program.Wall = time.Since(epoch)
 	if ctx.Err() != nil {
-		c.Warnings = append(c.Warnings, fmt.Sprintf("interrupted after %s; the report covers the windows that had ended", c.Program.Wall.Round(100*time.Millisecond)))
+		c.Warnings = append(c.Warnings, fmt.Sprintf("interrupted after %s; "+
+			"the report covers the windows that had ended", c.Program.Wall.Round(100*time.Millisecond)))
 	}
 	result.Capture = c
 	return result, nil
@@ -108,11 +110,13 @@ func gather(recorders []*recorder) *capture.Capture {
 	for _, r := range recorders {
 		name := r.target.Name
 		if err := r.failure(); err != nil {
-			c.Program.FailedReplicas = append(c.Program.FailedReplicas, capture.FailedReplica{Name: name, Reason: err.Error()})
+			c.Program.FailedReplicas = append(c.Program.FailedReplicas,
+				capture.FailedReplica{Name: name, Reason: err.Error()})
 			c.Warnings = append(c.Warnings, fmt.Sprintf("replica %s failed and is left out: %v", name, err))
 			continue
 		}
 		c.Program.Name = cmp.Or(c.Program.Name, name)
+		c.Program.Host = cmp.Or(c.Program.Host, r.target.origin.Hostname())
 		for _, w := range r.windows {
 			if len(recorders) > 1 {
 				w.Replica = name

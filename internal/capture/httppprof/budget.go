@@ -31,7 +31,8 @@ func (b *traceBudget) earn(cpu, wall time.Duration) {
 
 func (b *traceBudget) spend(length time.Duration, bytes int64) {
 	b.credit -= float64(bytes)
-	b.lastLength, b.lastBytes = length, bytes
+	b.lastLength = length
+	b.lastBytes = bytes
 }
 
 // next returns how long to trace so as to write at most about room bytes, or

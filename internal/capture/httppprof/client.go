@@ -40,6 +40,8 @@ type client struct {
 	options *Options
 	http    *http.Client
 	store   *scratch.File
+	// discarded counts the bytes that were downloaded and not stored.
+	discarded int64
 	// answered is whether any request has had a response.
 	answered bool
 	// hang is the first timeout since the server last answered, if any.
@@ -69,7 +71,8 @@ func (c *client) fetch(ctx context.Context, kind capture.Kind, length time.Durat
 }
 
 func (c *client) download(ctx context.Context, root string, e endpoint, length time.Duration) (capture.Data, *problem) {
-	path, timeout := root+e.path, length+c.patience()
+	path := root + e.path
+	timeout := length + c.patience()
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	query := url.Values{}
@@ -83,7 +86,8 @@ func (c *client) download(ctx context.Context, root string, e endpoint, length t
 		return capture.Data{}, transportProblem(err, path, timeout)
 	}
 	defer response.Body.Close()
-	c.answered, c.hang = true, nil
+	c.answered = true
+	c.hang = nil
 	if response.StatusCode != http.StatusOK {
 		return capture.Data{}, refusal(response, path)
 	}
@@ -107,7 +111,8 @@ func (c *client) download(ctx context.Context, root string, e endpoint, length t
 	case err != nil:
 		return capture.Data{}, transportProblem(err, path, timeout)
 	case size == room:
-		return capture.Data{}, problemf(missing, "%s does not fit in the cap of %d MB; raise --max-mb", path, c.options.MaxBytes/MB)
+		return capture.Data{}, problemf(missing, "%s does not fit in the cap of %d MB; raise --max-mb", path,
+			c.options.MaxBytes/MB)
 	}
 	return c.store.Since(start), nil
 }
@@ -121,12 +126,13 @@ func (c *client) patience() time.Duration {
 }
 
 // room returns the bytes that may still be downloaded.
-func (c *client) room() int64 { return c.options.MaxBytes - c.store.Size() }
+func (c *client) room() int64 { return c.options.MaxBytes - c.store.Size() - c.discarded }
 
 func (c *client) get(ctx context.Context, path string, query url.Values) (*http.Response, error) {
 	address := c.target.origin
 	maps.Copy(query, c.target.query)
-	address.Path, address.RawQuery = path, query.Encode()
+	address.Path = path
+	address.RawQuery = query.Encode()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {
 		return nil, err

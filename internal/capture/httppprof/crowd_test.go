@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/schedtax/schedtax/internal/capture"
-	"github.com/schedtax/schedtax/internal/read/profiles"
+	"github.com/schedtax/schedtax/internal/format/profiles"
 )
 
 // crowded replays a process of 100,000 goroutines that gains some each time it is counted.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/schedtax/schedtax/internal/capture"
-	"github.com/schedtax/schedtax/internal/read/profiles"
+	"github.com/schedtax/schedtax/internal/format/profiles"
 	"github.com/schedtax/schedtax/internal/units"
 )
 
@@ -31,7 +31,8 @@ func (r *recorder) watchAtStart(ctx context.Context) {
 		r.deadline = r.deadline.Add(time.Since(began))
 	}
 	if r.watch.first.isLarge() {
-		r.watch.putOff, r.watch.latest = true, r.watch.first
+		r.watch.putOff = true
+		r.watch.latest = r.watch.first
 		return
 	}
 	r.beginSnapshots(ctx)
@@ -41,7 +42,8 @@ func (r *recorder) watchAtStart(ctx context.Context) {
 }
 
 func (r *recorder) beginSnapshots(ctx context.Context) {
-	r.watch.putOff, r.watch.middle = false, r.left()/2
+	r.watch.putOff = false
+	r.watch.middle = r.left() / 2
 	r.take(ctx, capture.GoroutineProfile, 0)
 }
 
@@ -71,7 +73,8 @@ func (r *recorder) watchAtEnd(ctx context.Context) {
 }
 
 func (w *leakWatch) warning(name string) string {
-	return fmt.Sprintf("%s has so many goroutines (%s at first, %s at last) that they were not profiled, to spare it, so a leak of them would be missed; "+
+	return fmt.Sprintf("%s has so many goroutines (%s at first, %s at last) that they were not profiled, "+
+		"to spare it, so a leak of them would be missed; "+
 		"if you suspect one, raise --duration", name, units.Count(int64(w.first)), units.Count(int64(w.latest)))
 }
 
@@ -101,7 +104,8 @@ func (r *recorder) lastCensus() (total crowd, frames int64) {
 		in, _ := r.windows[n-1].Data.Open() // inspect has opened and read it
 		samples, _, _ := new(profiles.Reader).ReadGoroutines(in)
 		for _, s := range samples {
-			total, frames = total+crowd(s.Count), frames+s.Count*int64(len(s.Stack))
+			total = total + crowd(s.Count)
+			frames = frames + s.Count*int64(len(s.Stack))
 		}
 	}
 	return total, frames
@@ -127,6 +131,9 @@ func (r *recorder) takeCreators(ctx context.Context) {
 	// Converting it drops the functions' arguments, which must not be saved.
 	if dumps, err := profiles.FromText(in); err == nil {
 		name := "goroutine dump of " + r.target.Name
-		r.windows = append(r.windows, capture.Window{Kind: capture.Creators, Name: name, Start: start, End: time.Since(r.epoch), Data: capture.BytesData(dumps[0])})
+		r.windows = append(r.windows, capture.Window{
+			Kind: capture.Creators, Name: name, Start: start, End: time.Since(r.epoch),
+			Data: capture.BytesData(dumps[0]),
+		})
 	}
 }

@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"github.com/schedtax/schedtax/internal/capture"
-	"github.com/schedtax/schedtax/internal/read/exectrace"
-	"github.com/schedtax/schedtax/internal/read/profiles"
+	"github.com/schedtax/schedtax/internal/format/exectrace"
+	"github.com/schedtax/schedtax/internal/format/profiles"
 )
 
 // inspect checks that a window is whole, and returns the CPU time in it. A proxy can
@@ -20,7 +20,8 @@ func inspect(w capture.Window) (cpu time.Duration, err error) {
 	switch w.Kind {
 	case capture.CPUProfile:
 		var p *profiles.CPU
-		if p, err = r.ReadCPU(in); err == nil {
+		p, err = r.ReadCPU(in)
+		if err == nil {
 			cpu = p.Total()
 		}
 	case capture.Trace:

@@ -16,7 +16,9 @@ const (
 // there is time to spare. One that is nearly idle is not worth the wait.
 func wantsMore(cpus float64, profiled, spare time.Duration) bool {
 	const leastCPU = ampleCPU / 8
-	return spare > time.Second && cpus*profiled.Seconds() < ampleCPU.Seconds() && cpus*(profiled+spare).Seconds() >= leastCPU.Seconds()
+	hasEnough := cpus*profiled.Seconds() >= ampleCPU.Seconds()
+	couldGetSome := cpus*(profiled+spare).Seconds() >= leastCPU.Seconds()
+	return spare > time.Second && !hasEnough && couldGetSome
 }
 
 // A pace spaces the profiles out when there are samples to spare. A profile
@@ -27,7 +29,10 @@ type pace struct {
 	cpu, profiled time.Duration
 }
 
-func (p *pace) saw(cpu, profiled time.Duration) { p.cpu, p.profiled = p.cpu+cpu, p.profiled+profiled }
+func (p *pace) saw(cpu, profiled time.Duration) {
+	p.cpu = p.cpu + cpu
+	p.profiled = p.profiled + profiled
+}
 
 // cpus returns how many CPUs the process kept busy while it was profiled.
 func (p *pace) cpus() float64 { return p.cpu.Seconds() / max(p.profiled, time.Second).Seconds() }

@@ -45,7 +45,10 @@ func (t *tally) givenUp() bool {
 func newRecorder(c client, epoch time.Time, shared *sharedPace) *recorder {
 	// Each profile costs the process a few milliseconds, so long captures use longer ones.
 	const rounds, longestProfile = 15, 10 * time.Second
-	r := &recorder{client: c, epoch: epoch, pace: pace{duration: c.options.Duration}, shared: shared, tallies: map[capture.Kind]*tally{}}
+	r := &recorder{
+		client: c, epoch: epoch, pace: pace{duration: c.options.Duration}, shared: shared,
+		tallies: map[capture.Kind]*tally{},
+	}
 	r.profileLength = min(max(c.options.Duration/rounds, time.Second), longestProfile).Truncate(time.Second)
 	for kind := range endpoints {
 		r.tallies[kind] = &tally{}
@@ -57,7 +60,7 @@ func (r *recorder) record(ctx context.Context) {
 	defer r.http.CloseIdleConnections()
 	r.deadline = time.Now().Add(r.options.Duration)
 	limit := time.Now().Add(r.options.Limit)
-	r.take(ctx, capture.HeapProfile, 0)
+	r.takeHeap(ctx)
 	r.watchAtStart(ctx)
 	for first := true; r.canGoOn(ctx) && (first || r.left() > time.Second/2 || r.extend(limit)); first = false {
 		began := time.Now()
@@ -75,7 +78,7 @@ func (r *recorder) record(ctx context.Context) {
 		r.trace(ctx) // the last profile has paid for it
 	}
 	r.watchAtEnd(ctx)
-	r.take(ctx, capture.HeapProfile, 0)
+	r.takeHeap(ctx)
 }
 
 // extend adds a round if the samples are still too few, and reports whether it did.
@@ -149,14 +152,19 @@ func (r *recorder) profile(ctx context.Context) time.Duration {
 }
 
 // window downloads and checks one window, and returns the CPU time in it.
-func (r *recorder) window(ctx context.Context, kind capture.Kind, length time.Duration) (capture.Window, time.Duration, *problem) {
+func (r *recorder) window(ctx context.Context, kind capture.Kind, length time.Duration) (capture.Window,
+	time.Duration, *problem) {
 	e := endpoints[kind]
-	w := capture.Window{Kind: kind, Name: fmt.Sprintf("%s %d of %s", e.noun, r.tallies[kind].good+1, r.target.Name), Start: time.Since(r.epoch)}
+	w := capture.Window{
+		Kind: kind, Name: fmt.Sprintf("%s %d of %s", e.noun, r.tallies[kind].good+1, r.target.Name),
+		Start: time.Since(r.epoch),
+	}
 	data, p := r.fetch(ctx, kind, length)
 	if p != nil {
 		return w, 0, p
 	}
-	w.Data, w.End = data, time.Since(r.epoch)
+	w.Data = data
+	w.End = time.Since(r.epoch)
 	if length > 0 {
 		w.End = min(w.End, w.Start+length) // the rest was the download
 	}
@@ -177,7 +185,8 @@ func (r *recorder) take(ctx context.Context, kind capture.Kind, length time.Dura
 	w, cpu, p := r.window(ctx, kind, length)
 	switch {
 	case p == nil:
-		t.good, t.cuts = t.good+1, 0
+		t.good = t.good + 1
+		t.cuts = 0
 		r.windows = append(r.windows, w)
 	case ctx.Err() != nil:
 	case p.reach == fatal:
@@ -185,7 +194,8 @@ func (r *recorder) take(ctx context.Context, kind capture.Kind, length time.Dura
 	case p.reach == tooLong && length > time.Second:
 		r.profileLength = time.Second
 	default:
-		t.bad, t.problem = t.bad+1, p
+		t.bad = t.bad + 1
+		t.problem = p
 		if p.reach == tooLong {
 			t.cuts++
 		}
@@ -198,7 +208,8 @@ func (r *recorder) take(ctx context.Context, kind capture.Kind, length time.Dura
 
 // failure returns why the target gave neither a CPU profile nor a trace, or nil if it did.
 func (r *recorder) failure() error {
-	profiles, traces := r.tallies[capture.CPUProfile], r.tallies[capture.Trace]
+	profiles := r.tallies[capture.CPUProfile]
+	traces := r.tallies[capture.Trace]
 	if profiles.good+traces.good > 0 {
 		return nil
 	}
@@ -216,12 +227,15 @@ func (r *recorder) failure() error {
 // warnings says what is missing from a capture that did not fail.
 func (r *recorder) warnings() []string {
 	var warnings []string
-	for _, kind := range []capture.Kind{capture.CPUProfile, capture.Trace, capture.HeapProfile, capture.GoroutineProfile} {
-		t, noun := r.tallies[kind], endpoints[kind].noun
+	for _, kind := range []capture.Kind{capture.CPUProfile, capture.Trace, capture.HeapProfile,
+		capture.GoroutineProfile} {
+		t := r.tallies[kind]
+		noun := endpoints[kind].noun
 		if t.bad > 0 && t.good == 0 {
 			warnings = append(warnings, fmt.Sprintf("%s gave no %s: %v", r.target.Name, noun, t.problem))
 		} else if t.bad > 0 {
-			warnings = append(warnings, fmt.Sprintf("%s gave only %d of %d %ss: %v", r.target.Name, t.good, t.good+t.bad, noun, t.problem))
+			warnings = append(warnings,
+				fmt.Sprintf("%s gave only %d of %d %ss: %v", r.target.Name, t.good, t.good+t.bad, noun, t.problem))
 		}
 	}
 	if r.watch.putOff {

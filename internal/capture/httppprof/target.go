@@ -22,7 +22,8 @@ type Target struct {
 	query url.Values
 }
 
-var errBadAddress = errors.New("give host:port or an http or https URL, such as localhost:6060; in a password, write / ? # and % as %2F %3F %23 and %25")
+var errBadAddress = errors.New("give host:port or an http or https URL, such as localhost:6060; in a password, " +
+	"write / ? # and % as %2F %3F %23 and %25")
 
 // ParseTarget reads host:port, a base URL or the URL of any pprof endpoint.
 // Its error never repeats the address, which may hold a password.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/schedtax/schedtax/internal/capture"
 	"github.com/schedtax/schedtax/internal/capture/scratch"
-	"github.com/schedtax/schedtax/internal/read/plain"
+	"github.com/schedtax/schedtax/internal/format/plain"
 )
 
 // maxUnpacked bounds what is taken from archives, and what is copied to read one.
@@ -21,7 +21,8 @@ var (
 	// ErrArchive marks an archive, perhaps a capture, that cannot be opened.
 	ErrArchive = errors.New("the archive cannot be opened")
 
-	errTooLarge = fmt.Errorf("it is over 1 GiB unpacked or %d files, which is the limit; unpack it, and name the files of interest", maxFiles)
+	errTooLarge = fmt.Errorf("it is over 1 GiB unpacked or %d files, which is the limit; unpack it, "+
+		"and name the files of interest", maxFiles)
 	// hidden matches hidden names, and what macOS adds to a zip.
 	hidden = regexp.MustCompile(`(^|/)(\.[^./]|__MACOSX/)`)
 )
@@ -50,7 +51,8 @@ func (in *Input) openArchive(f File, isZip bool, depth int) (c *capture.Capture,
 	}
 	list := listTar
 	if isZip {
-		if c, err = capture.Read(content, content.Size()); !errors.Is(err, capture.ErrNotCapture) {
+		c, err = capture.Read(content, content.Size())
+		if !errors.Is(err, capture.ErrNotCapture) {
 			return c, err
 		}
 		list = listZip
@@ -61,7 +63,8 @@ func (in *Input) openArchive(f File, isZip bool, depth int) (c *capture.Capture,
 	}
 	in.visited += len(entries)
 	for _, e := range entries {
-		if in.unpacked += min(e.data.Size, maxUnpacked+1); in.unpacked > maxUnpacked || e.data.Size < 0 || in.visited > maxFiles {
+		in.unpacked += min(e.data.Size, maxUnpacked+1)
+		if in.unpacked > maxUnpacked || e.data.Size < 0 || in.visited > maxFiles {
 			return nil, errTooLarge
 		}
 	}
@@ -80,7 +83,8 @@ func listZip(content *io.SectionReader) (entries []entry, err error) {
 	}
 	for _, file := range archive.File {
 		if file.Mode().IsRegular() {
-			entries = append(entries, entry{file.Name, capture.Data{Size: int64(file.UncompressedSize64), Open: file.Open}})
+			entries = append(entries, entry{file.Name,
+				capture.Data{Size: int64(file.UncompressedSize64), Open: file.Open}})
 		}
 	}
 	return entries, nil

@@ -37,13 +37,15 @@ func combine(files []File, paths []string) (*capture.Capture, error) {
 	case len(loose) == 0 && len(skipped) == 1:
 		return nil, errors.New(skipped[0])
 	case len(loose) == 0:
-		return nil, fmt.Errorf("there is nothing that can be used in %s:\n\t%s", c.Program.Name, strings.Join(skipped, "\n\t"))
+		return nil, fmt.Errorf("there is nothing that can be used in %s:\n\t%s", c.Program.Name,
+			strings.Join(skipped, "\n\t"))
 	}
 	// Growth between two profiles must not depend on the order of the arguments.
 	slices.SortStableFunc(loose, func(a, b File) int { return cmp.Compare(a.taken, b.taken) })
 	for _, f := range loose {
 		for _, w := range f.windows {
-			if w.File = f.Name; w.Kind == capture.CPUProfile {
+			w.File = f.Name
+			if w.Kind == capture.CPUProfile {
 				c.Program.Usage = nil // the OS's count no longer covers all the profiles
 			}
 			c.Windows = append(c.Windows, w)
@@ -59,7 +61,7 @@ func nameOf(paths []string) string {
 	const shown = 3
 	names := slices.Clone(paths[:min(len(paths), shown)])
 	if at := slices.Index(names, Stdin); at >= 0 {
-		names[at] = "standard input"
+		names[at] = stdinName
 	}
 	if len(paths) > shown {
 		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(paths)-shown)
@@ -85,7 +87,8 @@ func mergeCaptures(parts []File) *capture.Capture {
 			addProgram(&merged.Program, c.Program)
 		}
 		if first := parts[0]; c.Program.Name != first.Capture.Program.Name && c.Program.Origin != capture.FromAttach {
-			merged.Warnings = append(merged.Warnings, fmt.Sprintf("%s is of %s and %s is of %s; one bill for two programs means little, so report them apart",
+			merged.Warnings = append(merged.Warnings, fmt.Sprintf("%s is of %s and %s is of %s; "+
+				"one bill for two programs means little, so report them apart",
 				first.Name, first.Capture.Program.Name, p.Name, c.Program.Name))
 		}
 		for _, w := range c.Windows {
@@ -110,6 +113,8 @@ func mergeCaptures(parts []File) *capture.Capture {
 func addProgram(sum *capture.Program, p capture.Program) {
 	sum.Wall += p.Wall
 	sum.Throttled += p.Throttled
+	sum.PeakMemory = max(sum.PeakMemory, p.PeakMemory)
+	sum.HadArguments = sum.HadArguments || p.HadArguments
 	sum.Failure = cmp.Or(sum.Failure, p.Failure)
 	sum.FailedReplicas = append(sum.FailedReplicas, p.FailedReplicas...)
 	for _, m := range p.Modules {
@@ -125,4 +130,7 @@ func addProgram(sum *capture.Program, p capture.Program) {
 	sum.Usage.System += p.Usage.System
 	sum.Usage.Voluntary += p.Usage.Voluntary
 	sum.Usage.Involuntary += p.Usage.Involuntary
+	sum.Usage.GCCycles += p.Usage.GCCycles
+	sum.Usage.AllocatedBytes += p.Usage.AllocatedBytes
+	sum.Usage.CgoCalls += p.Usage.CgoCalls
 }

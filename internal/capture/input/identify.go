@@ -12,20 +12,23 @@ import (
 	"strings"
 
 	"github.com/schedtax/schedtax/internal/capture"
-	"github.com/schedtax/schedtax/internal/read/plain"
-	"github.com/schedtax/schedtax/internal/read/profiles"
-	"github.com/schedtax/schedtax/internal/read/schedtrace"
+	"github.com/schedtax/schedtax/internal/format/plain"
+	"github.com/schedtax/schedtax/internal/format/profiles"
+	"github.com/schedtax/schedtax/internal/format/schedtrace"
 )
 
-const whatIsRead = "a capture, an execution trace, a CPU, heap or goroutine profile, a goroutine dump, or a GODEBUG=schedtrace log"
+const whatIsRead = "a capture, an execution trace, a CPU, heap or goroutine profile, a goroutine dump, " +
+	"or a GODEBUG=schedtrace log"
 
 var (
 	traceHeader = regexp.MustCompile(`^go 1\.\d+ trace`)
 
 	// ErrJSON marks a file that may be a report from --json.
-	ErrJSON = errors.New("it is a JSON report, or a log with no SCHED record or goroutine dump, and holds no evidence to analyse; keep captures with --save")
+	ErrJSON = errors.New("it is a JSON report, or a log with no SCHED record or goroutine dump, " +
+		"and holds no evidence to analyse; keep captures with --save")
 
-	errEmpty = errors.New("it is empty; a profile or trace is complete only once it is stopped, so check that the program " +
+	errEmpty = errors.New("it is empty; a profile or trace is complete only once it is stopped, " +
+		"so check that the program " +
 		"reaches pprof.StopCPUProfile or trace.Stop; a schedtrace log goes to standard error, so keep it with 2>")
 )
 
@@ -38,22 +41,32 @@ func (in *Input) add(name string, data capture.Data, depth int) {
 		f.Err = err
 	case len(head) == 0:
 		f.Err = errEmpty
-	case bytes.HasPrefix(head, []byte("PK\x03\x04")), len(head) > 262 && string(head[257:262]) == "ustar":
-		if f.Capture, f.Err = in.openArchive(f, head[0] == 'P' && head[2] == 3, depth); f.Capture == nil && f.Err == nil {
-			return
+	case isZip(head), isTar(head):
+		f.Capture, f.Err = in.openArchive(f, isZip(head), depth)
+		if f.Capture == nil && f.Err == nil {
+			return // its files were listed in its place
 		}
 	case traceHeader.Match(head):
 		f.addWindow(capture.Trace, name, f.Data)
 	default:
 		// This comes before the search for text, which a Go program would pass.
-		if f.Err = explain(head, otherContainers); f.Err == nil {
+		f.Err = explainContainer(head)
+		if f.Err == nil {
 			f.Err = f.readProfileOrText(head)
 		}
 	}
-	if i := slices.IndexFunc(in.Files, func(other File) bool { return f.taken != 0 && f.digest == other.digest }); i >= 0 {
+	isSame := func(other File) bool { return f.taken != 0 && f.digest == other.digest }
+	if i := slices.IndexFunc(in.Files, isSame); i >= 0 {
 		f.Err = fmt.Errorf("it is a copy of %s", in.Files[i].Name)
 	}
 	in.Files = append(in.Files, f)
+}
+
+func isZip(head []byte) bool { return bytes.HasPrefix(head, []byte("PK\x03\x04")) }
+
+func isTar(head []byte) bool {
+	const magicOffset = 257
+	return len(head) > magicOffset && bytes.HasPrefix(head[magicOffset:], []byte("ustar"))
 }
 
 func (f *File) addWindow(kind capture.Kind, name string, data capture.Data) {
@@ -105,8 +118,10 @@ func (f *File) readProfileOrText(head []byte) error {
 	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
 		return ErrJSON
 	} else if isText {
-		return cmp.Or(explain(text, otherText), errors.New("it is text with no SCHED record or goroutine dump in its first 256 MiB; "+
-			"for a log, run the program with GODEBUG=schedtrace=1000 and keep its standard error, or else name a capture, an execution trace or a profile"))
+		return cmp.Or(explainText(text),
+			errors.New("it is text with no SCHED record or goroutine dump in its first 256 MiB; "+
+				"for a log, run the program with GODEBUG=schedtrace=1000 and keep its standard error, "+
+				"or else name a capture, an execution trace or a profile"))
 	}
 	return errors.New("its format is unknown; name " + whatIsRead)
 }
@@ -118,7 +133,8 @@ func (f *File) readText() error {
 	isLog, hasProfile := false, false
 	_, err := readFrom(f.Data, func(r io.Reader) (any, error) {
 		return nil, plain.EachLine(plain.Limit(r, searched, tooLong), func(line []byte) bool {
-			isLog, hasProfile = isLog || schedtrace.HasRecord(line), hasProfile || profiles.StartsText(line)
+			isLog = isLog || schedtrace.HasRecord(line)
+			hasProfile = hasProfile || profiles.StartsText(line)
 			return true
 		})
 	})
@@ -147,7 +163,8 @@ func (f *File) readText() error {
 var profileKinds = map[string]capture.Kind{
 	"cpu":         capture.CPUProfile,
 	"inuse_space": capture.HeapProfile, "inuse_objects": capture.HeapProfile,
-	"goroutine": capture.GoroutineProfile, "goroutines": capture.GoroutineProfile, "goroutineleak": capture.GoroutineProfile,
+	"goroutine": capture.GoroutineProfile, "goroutines": capture.GoroutineProfile,
+	"goroutineleak": capture.GoroutineProfile,
 }
 
 // readProfile notes what a profile measures, and when it was taken.
@@ -162,18 +179,21 @@ func (f *File) readProfile(name string, data capture.Data) error {
 		return err
 	}
 	if slices.ContainsFunc(p.Comments, func(c string) bool { return strings.HasPrefix(c, "schedtax: ") }) {
-		return errors.New("it was written by --pprof, and its estimates would pass for samples; open it with go tool pprof, and keep captures with --save")
+		return errors.New("it was written by --pprof, and its estimates would pass for samples; " +
+			"open it with go tool pprof, and keep captures with --save")
 	}
 	var types []string
 	for _, t := range p.SampleType {
 		if kind, ok := profileKinds[t.Type]; ok {
-			f.taken, f.digest = p.TimeNanos, sha256.Sum256(raw)
+			f.taken = p.TimeNanos
+			f.digest = sha256.Sum256(raw)
 			f.addWindow(kind, name, data)
 			return nil
 		}
 		types = append(types, t.Type)
 	}
-	return fmt.Errorf("it is a profile of %.80q, which says nothing of CPU; take a CPU profile from /debug/pprof/profile, "+
+	return fmt.Errorf("it is a profile of %.80q, which says nothing of CPU; "+
+		"take a CPU profile from /debug/pprof/profile, "+
 		"or with go test -cpuprofile", strings.Join(types, ", "))
 }
 

@@ -20,6 +20,8 @@ import (
 // Stdin is the path that stands for standard input.
 const Stdin = "-"
 
+const stdinName = "standard input"
+
 const maxFiles = 10_000
 
 // A File is one file that was named, or was found in a folder or an archive.
@@ -59,6 +61,24 @@ func (in *Input) Close() {
 	}
 }
 
+// Uses reports whether the file at path is one that the evidence is read from.
+func (in *Input) Uses(path string) bool {
+	target, err := os.Stat(path)
+	if err != nil {
+		return false
+	}
+	for _, f := range in.Files {
+		info, err := os.Stat(f.Name)
+		if stdin, ok := in.stdin.(*os.File); ok && f.Name == stdinName {
+			info, err = stdin.Stat()
+		}
+		if f.Err == nil && err == nil && os.SameFile(info, target) {
+			return true
+		}
+	}
+	return false
+}
+
 // Open combines the named files, and those in the named folders and archives.
 // A file that cannot be used costs a warning, unless none can.
 func Open(paths []string, stdin io.Reader) (in *Input, err error) {
@@ -90,7 +110,7 @@ func List(path string) (*Input, error) {
 
 func (in *Input) addPath(path string, deep bool) error {
 	if path == Stdin {
-		return in.addStream("standard input", in.stdin)
+		return in.addStream(stdinName, in.stdin)
 	}
 	info, err := os.Stat(path)
 	switch {
@@ -140,7 +160,8 @@ func (in *Input) addFolder(dir string, deep bool) error {
 	if err != nil {
 		return cannotOpen(dir, err)
 	}
-	if in.visited += len(entries); in.visited > maxFiles {
+	in.visited += len(entries)
+	if in.visited > maxFiles {
 		return fmt.Errorf("%s: the folders hold over %d files, which is the limit; name fewer", dir, maxFiles)
 	}
 	before := len(in.Files)
@@ -158,7 +179,9 @@ func (in *Input) addFolder(dir string, deep bool) error {
 	found := slices.ContainsFunc(in.Files[before:], func(f File) bool { return f.Err == nil })
 	for _, folder := range folders {
 		if found {
-			in.Files = append(in.Files, File{Name: folder, Err: errors.New("it is a subfolder; name it too, to include it")})
+			in.Files = append(in.Files, File{
+				Name: folder, Err: errors.New("it is a subfolder; name it too, to include it"),
+			})
 		} else if err := in.addFolder(folder, deep); err != nil {
 			return err
 		}
@@ -171,7 +194,8 @@ var address = regexp.MustCompile(`://|:[^/\\]*@|^[\w.\[\]:-]*:\d+($|[/?])`)
 
 func cannotOpen(path string, err error) error {
 	if address.MatchString(path) {
-		return errors.New("an argument is an address, not a file; for a live service use: schedtax attach URL, with --save FILE to keep a capture")
+		return errors.New("an argument is an address, not a file; for a live service use: schedtax attach URL, " +
+			"with --save FILE to keep a capture")
 	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err

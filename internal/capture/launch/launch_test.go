@@ -18,30 +18,12 @@ func TestBenchmarkScannerIgnoresHowOutputIsCut(t *testing.T) {
 		"BenchmarkParse/small-2   \t 1000\t  12.5 ns/op\t 8 B/op\nBenchmarkFails\nBenchmarkSum \t 7\t 300 ns/op\r\nPASS\n"
 	want := []capture.Benchmark{{Name: "BenchmarkParse/small-2", Iterations: 1000, NsPerOp: 12.5}, {Name: "BenchmarkSum", Iterations: 7, NsPerOp: 300}}
 	for _, size := range []int{1, 7, len(output)} {
-		var scanner benchmarkScanner
+		var scanner BenchmarkScanner
 		for piece := range slices.Chunk([]byte(output), size) {
 			_, _ = scanner.Write(piece)
 		}
-		if !slices.Equal(scanner.results, want) {
-			t.Errorf("in pieces of %d: %+v", size, scanner.results)
-		}
-	}
-}
-
-func TestFlag(t *testing.T) {
-	p := &Program{tool: &toolchain{goEnv: goEnv{GOFLAGS: `-race -mod=mod '-ldflags=-X a=b'`}}, flags: []string{"-mod=vendor"}}
-	for name, want := range map[string]string{"race": "true", "mod": "vendor", "ldflags": "-X a=b", "modfile": ""} {
-		if got := p.flag(name); got != want {
-			t.Errorf("-%s is %q, want %q", name, got, want)
-		}
-	}
-}
-
-func TestRunFlagsKeepTheUsersLinkerFlags(t *testing.T) {
-	for own, want := range map[string]string{"-X a=b": "-w -X a=b", "": "-w", "all=-s": "all=-s"} {
-		p := &Program{tool: &toolchain{}, flags: []string{"-ldflags=" + own}}
-		if p.addRunFlags(); p.flag("ldflags") != want {
-			t.Errorf("%q became %q, want %q", own, p.flag("ldflags"), want)
+		if !slices.Equal(scanner.Results, want) {
+			t.Errorf("in pieces of %d: %+v", size, scanner.Results)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package launch
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -15,13 +16,18 @@ func (p *Program) capturePackages(run Run) (*capture.Capture, error) {
 	var firstErr error
 	for i, name := range p.tested {
 		one := *p
-		one.name, one.patterns, one.tested, one.notes = name, []string{name}, nil, nil
+		one.name = name
+		one.patterns = []string{name}
+		one.tested = nil
+		one.notes = nil
 		c, err := one.Capture(run)
 		if err != nil {
-			if firstErr = cmp.Or(firstErr, err); err == errInterrupted { //nolint:errorlint // it is never wrapped
+			firstErr = cmp.Or(firstErr, err)
+			if errors.Is(err, errInterrupted) {
 				break
 			}
-			failed, warnings = append(failed, name), append(warnings, err.Error())
+			failed = append(failed, name)
+			warnings = append(warnings, err.Error())
 			continue
 		}
 		if c.Program.Failure != "" {
@@ -31,17 +37,22 @@ func (p *Program) capturePackages(run Run) (*capture.Capture, error) {
 			warnings = append(warnings, name+": "+warning)
 		}
 		all = join(all, c)
-		if limited := run.Duration > 0; c.Program.Stopped || limited && c.Program.Wall >= run.Duration {
-			all.Program.Stopped, warnings = true, append(warnings, fmt.Sprintf("the tests were stopped in package %d of %d", i+1, len(p.tested)))
+		limited := run.Duration > 0
+		if c.Program.Stopped || limited && c.Program.Wall >= run.Duration {
+			all.Program.Stopped = true
+			warnings = append(warnings, fmt.Sprintf("the tests were stopped in package %d of %d", i+1, len(p.tested)))
 			break
-		} else if limited {
+		}
+		if limited {
 			run.Duration -= c.Program.Wall
 		}
 	}
 	if all == nil {
 		return nil, firstErr
 	}
-	all.Program.Name, all.Program.Failure, all.Warnings = p.name, "", append(p.notes, warnings...)
+	all.Program.Name = p.name
+	all.Program.Failure = ""
+	all.Warnings = append(p.notes, warnings...)
 	if len(failed) > 0 {
 		all.Program.Failure = "failing tests in " + strings.Join(failed, ", ")
 	}
@@ -52,19 +63,27 @@ func (p *Program) capturePackages(run Run) (*capture.Capture, error) {
 func join(all, c *capture.Capture) *capture.Capture {
 	if all == nil {
 		all = &capture.Capture{Program: c.Program}
-		all.Program.Wall, all.Program.Throttled, all.Program.Usage, all.Program.Benchmarks = 0, 0, new(capture.Usage), nil
+		all.Program.Wall = 0
+		all.Program.Throttled = 0
+		all.Program.Usage = new(capture.Usage)
+		all.Program.Benchmarks = nil
 	}
-	sum, one := &all.Program, c.Program
-	sum.Packages, sum.Wall, sum.Throttled = append(sum.Packages, one.Name), sum.Wall+one.Wall, sum.Throttled+one.Throttled
+	sum := &all.Program
+	one := c.Program
+	sum.Packages = append(sum.Packages, one.Name)
+	sum.Wall += one.Wall
+	sum.Throttled += one.Throttled
 	if one.Usage != nil {
-		sum.Usage.User, sum.Usage.System = sum.Usage.User+one.Usage.User, sum.Usage.System+one.Usage.System
+		sum.Usage.User += one.Usage.User
+		sum.Usage.System += one.Usage.System
 	}
 	for _, b := range one.Benchmarks {
 		b.Name = one.Name + "." + b.Name
 		sum.Benchmarks = append(sum.Benchmarks, b)
 	}
 	for _, w := range c.Windows {
-		w.Replica, w.Name = one.Name, w.Name+" of "+one.Name
+		w.Replica = one.Name
+		w.Name += " of " + one.Name
 		all.Windows = append(all.Windows, w)
 	}
 	return all

@@ -34,6 +34,8 @@ type Run struct {
 	Signals <-chan os.Signal
 	// Background, if set, runs the program in a process group of its own, until that context ends.
 	Background context.Context
+	// Start, if set, starts the program in place of its command's own Start.
+	Start func(*exec.Cmd) error
 	// Progress, if set, is called a few times a second.
 	Progress func(Progress)
 }
@@ -53,19 +55,19 @@ func (p *Program) Capture(run Run) (*capture.Capture, error) {
 	} else if p.tested != nil {
 		return p.capturePackages(run)
 	}
-	spool, err := agent.NewSpool(p.temp, probe.Setting(p.tool.GOROOT, p.modules))
+	spool, err := agent.NewSpool(p.tool.Temp, probe.Setting(p.tool.GOROOT, p.modules))
 	if err != nil {
 		return nil, err
 	}
 	defer spool.Close()
-	var benchmarks benchmarkScanner
+	var benchmarks BenchmarkScanner
 	cmd := p.command(run, &benchmarks)
 	cmd.Env = slices.Concat(cmd.Environ(), run.Env, []string{spool.Env()})
 
 	limitBefore := cgroup.Read()
 	timeUp := false
-	ended, err := process.Run(cmp.Or(run.Background, context.Background()), process.Job{
-		Cmd: cmd, Load: run.Load, Foreground: run.Background == nil, Signals: run.Signals,
+	ended, err := run.supervise(process.Job{
+		Cmd: cmd,
 		Poll: func(stopping bool) bool {
 			timeUp = run.poll(spool, stopping, timeUp)
 			return timeUp
@@ -91,8 +93,11 @@ func (p *Program) Capture(run Run) (*capture.Capture, error) {
 		Origin: capture.FromRun, Name: p.name, Modules: p.modules,
 		GoVersion: self.GoVersion, OS: self.OS, Arch: self.Arch, CPUs: self.CPUs,
 		Quota: limit.Quota, Throttled: limit.Throttled - limitBefore.Throttled,
-		Benchmarks: benchmarks.results, Stopped: ended.Stopped, Failure: failure(ended, err), Prebuilt: p.Prebuilt,
+		Benchmarks: benchmarks.Results, Stopped: ended.Stopped, Failure: failure(ended, err), Prebuilt: p.Prebuilt,
 	}}
+	spool.Describe(&c.Program)
+	c.Program.MemoryLimit = limit.Memory
+	c.Program.Revision = p.revision()
 	var final bool
 	c.Program.Usage, c.Program.Wall, final = spool.Latest()
 	if p.Binary == "" {
@@ -109,6 +114,15 @@ func (p *Program) Capture(run Run) (*capture.Capture, error) {
 	return c, nil
 }
 
+// supervise runs a job with the run's load and signals.
+func (run Run) supervise(job process.Job) (process.Result, error) {
+	job.Load = run.Load
+	job.Foreground = run.Background == nil
+	job.Signals = run.Signals
+	job.Start = run.Start
+	return process.Run(cmp.Or(run.Background, context.Background()), job)
+}
+
 // failure says how a program or its load failed, or is empty.
 func failure(ended process.Result, loadErr error) string {
 	if ended.Failed() {
@@ -119,7 +133,8 @@ func failure(ended process.Result, loadErr error) string {
 	return ""
 }
 
-// poll empties the spool and reports progress. It reports whether the run's time is up, after which nothing more is collected.
+// poll empties the spool and reports progress. It reports whether the run's time is up,
+// after which nothing more is collected.
 func (run Run) poll(spool *agent.Spool, stopping, timeUp bool) bool {
 	if !timeUp {
 		spool.Collect()
@@ -141,12 +156,15 @@ func (run Run) poll(spool *agent.Spool, stopping, timeUp bool) bool {
 func (p *Program) warnings(ended process.Result) (warnings []string) {
 	switch {
 	case process.DiedOfProfiler(ended.State):
-		warnings = append(warnings, "the program replaced itself by exec, and the profiler's timer then ended it; run schedtax on the program that it starts")
+		warnings = append(warnings, "the program replaced itself by exec, "+
+			"and the profiler's timer then ended it; run schedtax on the program that it starts")
 	case ended.Killed:
-		warnings = append(warnings, fmt.Sprintf("the program was still running %s after it was asked to stop, so it was killed", process.StopGrace))
+		warnings = append(warnings, fmt.Sprintf("the program was still running %s "+
+			"after it was asked to stop, so it was killed", process.StopGrace))
 	}
-	if p.tool != nil && p.flag("race") == "true" {
-		warnings = append(warnings, "the race detector changes what everything costs; capture without -race for true figures")
+	if p.tool != nil && p.tool.Flag("race") == "true" {
+		warnings = append(warnings, "the race detector changes what everything costs; "+
+			"capture without -race for true figures")
 	}
 	return warnings
 }
@@ -158,20 +176,22 @@ func (p *Program) command(run Run, benchmarks io.Writer) *exec.Cmd {
 		cmd.Stdout = run.Stdout
 	} else {
 		// -count keeps a cached result from standing in for a run. The user's flags come later, and win.
-		args := slices.Concat([]string{"test", "-count=1", "-vet=off"}, p.flags, p.patterns, run.Args)
-		cmd = p.tool.command(context.Background(), args...)
+		args := slices.Concat([]string{"test", "-count=1", "-vet=off"}, p.tool.Flags, p.patterns, run.Args)
+		cmd = p.tool.Command(context.Background(), args...)
 		cmd.Stdout = benchmarks
 		if run.Stdout != nil {
 			cmd.Stdout = io.MultiWriter(run.Stdout, benchmarks)
 		}
 	}
-	cmd.Stdin, cmd.Stderr = run.Stdin, run.Stderr
+	cmd.Stdin = run.Stdin
+	cmd.Stderr = run.Stderr
 	return cmd
 }
 
 func (p *Program) neverStarted(state *os.ProcessState) error {
 	if p.Binary != "" {
-		return fmt.Errorf("%s ended while its packages were being initialised, before anything was captured (%s)", p.name, state)
+		return fmt.Errorf("%s ended while its packages were being initialised, "+
+			"before anything was captured (%s)", p.name, state)
 	}
 	if state.Success() {
 		return errors.New("go test ran no test binary, so nothing was captured; leave out flags such as -c and -n")
@@ -189,5 +209,6 @@ func extendToExit(p *capture.Program, cpu, wall time.Duration) {
 	}
 	extra := min(cpu-usage.CPU(), (wall-p.Wall)*time.Duration(p.CPUs))
 	usage.User += max(extra, 0)
-	p.Usage, p.Wall = &usage, max(wall, p.Wall)
+	p.Usage = &usage
+	p.Wall = max(wall, p.Wall)
 }

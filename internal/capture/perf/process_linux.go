@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -45,13 +44,65 @@ func (p process) threads() (ids []int) {
 	return ids
 }
 
-// entry returns the address at which a program began, from what the kernel told it at its start.
-func entry(auxv []byte) uint64 {
-	const atEntry = 9
-	for len(auxv) > 0 && word(auxv, 0) != atEntry {
-		auxv = tail(auxv, 16)
+// The fields of /proc/PID/stat that are read, as proc(5) numbers them.
+const (
+	userTimeField   = 14
+	systemTimeField = 15
+	startTimeField  = 22
+	endCodeField    = 27
+	startStackField = 28
+)
+
+// stat returns a function that gives a field of the process's stat file by its number, or zero.
+func (p process) stat() func(field int) uint64 {
+	const firstAfterName = 3
+	content := p.read("stat")
+	fields := strings.Fields(string(content[bytes.LastIndexByte(content, ')')+1:]))
+	return func(field int) uint64 {
+		if field-firstAfterName >= len(fields) {
+			return 0
+		}
+		value, _ := strconv.ParseUint(fields[field-firstAfterName], 10, 64)
+		return value
 	}
-	return word(auxv, 1)
+}
+
+// A layout tells one program from the next under the same id, and shows where its file was loaded. It comes from
+// the stat file, which takes only CAP_SYS_PTRACE to read. The auxv file would also take the right to read any file.
+type layout struct{ started, endCode, startStack uint64 }
+
+// hiddenAddress is what the kernel gives for endCode to a user who may not know it.
+const hiddenAddress = 1
+
+func (p process) layout() layout {
+	field := p.stat()
+	return layout{field(startTimeField), field(endCodeField), field(startStackField)}
+}
+
+// isLoaded is false in the midst of an exec, once the process has ended, and without permission.
+func (l layout) isLoaded() bool { return l.endCode > hiddenAddress && l.startStack != 0 }
+
+// awaitLayout gives a process that has just been started a moment to be loaded.
+func (p process) awaitLayout() layout {
+	const patience = 200 * time.Millisecond
+	deadline := time.Now().Add(patience)
+	for {
+		l := p.layout()
+		if l.isLoaded() || l == (layout{}) || l.endCode == hiddenAddress || time.Now().After(deadline) {
+			return l
+		}
+		time.Sleep(time.Millisecond)
+	}
+}
+
+// getenv returns a variable of the process's environment, if this user may read that.
+func (p process) getenv(name string) string {
+	for setting := range strings.SplitSeq(string(p.read("environ")), "\x00") {
+		if value, ok := strings.CutPrefix(setting, name+"="); ok {
+			return value
+		}
+	}
+	return ""
 }
 
 func clock(id int32) time.Duration {
@@ -67,12 +118,10 @@ func (p process) cpu() time.Duration { return clock(^int32(p)<<3 | 2) }
 
 // usage returns the OS's counters. The switches are those of the threads that are alive.
 func (p process) usage() (u capture.Usage) {
-	const userField, tick = 12, 10 * time.Millisecond // counting from the bracket that ends the name
-	stat := p.read("stat")
-	if fields := strings.Fields(string(stat[max(bytes.LastIndexByte(stat, ')'), 0):])); len(fields) > userField+1 {
-		_, _ = fmt.Sscan(fields[userField]+" "+fields[userField+1], &u.User, &u.System)
-		u.User, u.System = u.User*tick, u.System*tick
-	}
+	const tick = 10 * time.Millisecond // USER_HZ is 100 on every architecture
+	field := p.stat()
+	u.User = time.Duration(field(userTimeField)) * tick
+	u.System = time.Duration(field(systemTimeField)) * tick
 	for _, id := range p.threads() {
 		content := p.read(fmt.Sprintf("task/%d/status", id))
 		u.Voluntary += status(content, "voluntary_ctxt_switches")
@@ -98,42 +147,54 @@ func (p process) cpus() (list []int) {
 func (p process) procs(n *namer, someP uint64) int {
 	read := func(address, size uint64) []byte {
 		data := make([]byte, max(size, 1))
-		got, _ := unix.ProcessVMReadv(int(p), []unix.Iovec{{Base: &data[0], Len: size}}, []unix.RemoteIovec{{Base: uintptr(address), Len: int(size)}}, 0)
+		local := []unix.Iovec{{Base: &data[0], Len: size}}
+		remote := []unix.RemoteIovec{{Base: uintptr(address), Len: int(size)}}
+		got, _ := unix.ProcessVMReadv(int(p), local, remote, 0)
 		return data[:max(got, 0)]
 	}
 	const maxProcs, maxVariables = 1 << 12, 16 << 20
 	for v := read(n.bssStart+n.bias, min(n.bssEnd-n.bssStart, maxVariables)); someP != 0 && len(v) > 0; v = tail(v, 8) {
-		if length, capacity := word(v, 1), word(v, 2); length > 0 && length <= capacity && capacity <= maxProcs && bytes.Contains(read(word(v, 0), 8*length), le.AppendUint64(nil, someP)) {
+		array := word(v, 0)
+		length := word(v, 1)
+		capacity := word(v, 2)
+		looksLikeSlice := length > 0 && length <= capacity && capacity <= maxProcs
+		if looksLikeSlice && bytes.Contains(read(array, 8*length), le.AppendUint64(nil, someP)) {
 			return int(length)
 		}
 	}
-	for _, setting := range slices.Backward(strings.Split(string(p.read("environ")), "\x00")) {
-		if value, ok := strings.CutPrefix(setting, "GOMAXPROCS="); ok {
-			procs, _ := strconv.Atoi(value)
-			return max(procs, 0)
-		}
-	}
-	return 0
+	procs, _ := strconv.Atoi(p.getenv("GOMAXPROCS"))
+	return max(procs, 0)
 }
 
 // open reads the executable, even if its file has since been deleted or replaced.
 func (p process) open() (b *Binary, name string, err error) {
-	file, err := os.Open(p.path("exe"))
-	switch {
-	case errors.Is(err, fs.ErrPermission):
-		return nil, "", fmt.Errorf("no permission to read process %d, which is another user's or has raised privileges; run schedtax with sudo, or give it CAP_SYS_PTRACE and CAP_PERFMON", p)
-	case err != nil && p.read("status") == nil:
-		return nil, "", fmt.Errorf("there is no process %d; find its id with pgrep or ps, as seen from where schedtax runs, which differs inside and outside a container", p)
-	case err != nil:
-		return nil, "", fmt.Errorf("process %d has ended, or is a thread of the kernel; name a running Go program", p)
+	file, name, err := p.openExecutable()
+	if err != nil {
+		return nil, "", err
 	}
 	defer file.Close()
-	name, _ = os.Readlink(p.path("exe"))
-	name = strings.TrimSuffix(name[strings.LastIndexByte(name, '/')+1:], " (deleted)")
-	if b, err = Open(file); err != nil {
+	b, err = Open(file)
+	if err != nil {
 		return nil, "", fmt.Errorf("process %d (%q) %w", p, name, err)
 	}
 	return b, name, nil
+}
+
+func (p process) openExecutable() (file *os.File, name string, err error) {
+	file, err = os.Open(p.path("exe"))
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		return nil, "", fmt.Errorf("no permission to read process %d, "+
+			"which is another user's or has raised privileges; run schedtax with sudo, "+
+			"or give it CAP_SYS_PTRACE and CAP_PERFMON", p)
+	case err != nil && p.read("status") == nil:
+		return nil, "", fmt.Errorf("there is no process %d; find its id with pgrep or ps, "+
+			"as seen from where schedtax runs, which differs inside and outside a container", p)
+	case err != nil:
+		return nil, "", fmt.Errorf("process %d has ended, or is a thread of the kernel; name a running Go program", p)
+	}
+	name, _ = os.Readlink(p.path("exe"))
+	return file, strings.TrimSuffix(name[strings.LastIndexByte(name, '/')+1:], " (deleted)"), nil
 }
 
 // Available returns why this machine will not let schedtax sample its own user's processes, or nil.
@@ -146,10 +207,14 @@ func Available() error {
 	setting, _ := os.ReadFile("/proc/sys/kernel/perf_event_paranoid")
 	level, _ := strconv.Atoi(strings.TrimSpace(string(setting)))
 	switch {
+	case errors.Is(err, errLockedMemory):
+		return fmt.Errorf("cannot sample: %w", err)
 	case !errors.Is(err, fs.ErrPermission):
 		return fmt.Errorf("this kernel, sandbox or emulator has no perf events (%w); %s", err, usePprof)
 	case level > 2:
-		return fmt.Errorf("no permission to sample: kernel.perf_event_paranoid is %d; run schedtax with sudo, or run 'sudo sysctl kernel.perf_event_paranoid=2'", level)
+		return fmt.Errorf("no permission to sample: kernel.perf_event_paranoid is %d; run schedtax with sudo, "+
+			"or run 'sudo sysctl kernel.perf_event_paranoid=2'", level)
 	}
-	return errors.New("no permission to sample: a seccomp or security policy refuses perf_event_open; run schedtax on the host, or start its container with --cap-add PERFMON")
+	return errors.New("no permission to sample: a seccomp or security policy refuses perf_event_open; " +
+		"run schedtax on the host, or start its container with --cap-add PERFMON")
 }

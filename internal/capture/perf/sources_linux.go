@@ -12,24 +12,62 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// ringPages keeps the rings of a few hundred threads within the usual limit on locked memory.
-func ringPages(threads int) int {
-	if threads > 64 {
-		return 4
+// These are the sizes of the rings, in pages. The kernel wants powers of two.
+const (
+	cpuClockPages = 16
+	threadPages   = 8
+	// A ring of fewer pages than this would not hold one tick's samples.
+	fewestPages = 2
+)
+
+// openClocks prefers a clock on each CPU, which takes more privilege. A thread's own must be set again at
+// each of its switches. If the limit on locked memory leaves no room for all the rings, it tries smaller ones.
+// It never settles for some of the threads, since they would be billed for the CPU of the others.
+func (w *watcher) openClocks(cpus []int) error {
+	for w.shrink = 0; threadPages>>w.shrink >= fewestPages; w.shrink++ {
+		w.closeClocks()
+		w.unwatched = nil
+		w.openCPUClocks(cpus)
+		if w.unwatched == nil {
+			w.followThreads()
+		}
+		if !errors.Is(w.unwatched, errLockedMemory) {
+			break
+		}
 	}
-	return 8
+	if len(w.clocks) == 0 || errors.Is(w.unwatched, errLockedMemory) {
+		return w.unwatched
+	}
+	return nil
 }
 
-// openClocks prefers a clock on each CPU, which takes more privilege. A thread's own must be set again at each of its switches.
-func (w *watcher) openClocks(cpus []int) {
+func (w *watcher) openCPUClocks(cpus []int) {
 	for _, cpu := range cpus {
-		if clock, err := openClock(-1, cpu, 16); err == nil {
-			w.clocks[cpu], w.perCPU = clock, true
-		} else if w.perCPU {
+		clock, err := openClock(-1, cpu, cpuClockPages>>w.shrink)
+		if err == nil {
+			w.clocks[cpu] = clock
+			w.perCPU = true
+		} else if w.perCPU || errors.Is(err, errLockedMemory) {
 			w.unwatched = err
 		}
 	}
-	w.followThreads()
+}
+
+func (w *watcher) closeClocks() {
+	for _, clock := range w.clocks {
+		clock.close()
+	}
+	clear(w.clocks)
+}
+
+// ringPages keeps the rings of a few hundred threads within the usual limit on locked memory.
+func (w *watcher) ringPages(threads int) int {
+	const manyThreads = 64
+	pages := threadPages >> w.shrink
+	if threads > manyThreads {
+		pages /= 2
+	}
+	return max(pages, fewestPages)
 }
 
 // followThreads opens clocks on new threads, and closes those of threads that have ended.
@@ -48,7 +86,7 @@ func (w *watcher) followThreads() {
 		if w.clocks[id] != nil {
 			continue
 		}
-		if clock, err := openClock(id, -1, ringPages(len(ids))); err == nil {
+		if clock, err := openClock(id, -1, w.ringPages(len(ids))); err == nil {
 			w.clocks[id] = clock
 		} else if !errors.Is(err, unix.ESRCH) {
 			w.unwatched = err
@@ -69,7 +107,8 @@ func (w *watcher) sample(duty float64) {
 	} else {
 		// All samples have one price, so a short burst must not give many more than a whole tick would.
 		set(max(threadPeriod*burst/tick, shortestPeriod))
-		if time.Sleep(max(burst, shortestBurst)); burst < tick {
+		time.Sleep(max(burst, shortestBurst))
+		if burst < tick {
 			set(0)
 			time.Sleep(tick - burst)
 		}
@@ -81,19 +120,22 @@ func (w *watcher) sample(duty float64) {
 
 // watchWindow sets breakpoints for a moment. They are not kept, since even those that are off slow a thread's switches.
 func (w *watcher) watchWindow() {
-	ids := w.threads()
+	threads := w.threads()
+	group := w.groups.choose(threads)
 	// A busy thread soon uses up its hits, so it comes last.
-	slices.SortFunc(ids, func(a, b int) int { return cmp.Compare(w.lastSample[a], w.lastSample[b]) })
+	slices.SortFunc(group, func(a, b int) int { return cmp.Compare(w.lastSample[a], w.lastSample[b]) })
 	var rings []*ring
 	var full []unix.PollFd
-	for _, id := range ids {
-		if r, err := openBreakpoints(id, w.addresses, ringPages(len(ids))); err == nil {
-			rings, full = append(rings, r), append(full, unix.PollFd{Fd: int32(r.events[0]), Events: unix.POLLIN})
+	for _, id := range group {
+		r, err := openBreakpoints(id, w.addresses, w.ringPages(len(group)))
+		if err == nil {
+			rings = append(rings, r)
+			full = append(full, unix.PollFd{Fd: int32(r.events[0]), Events: unix.POLLIN})
 		} else if !errors.Is(err, unix.ESRCH) {
 			w.noBreakpoints = err
 		}
 	}
-	w.open = window{}
+	w.open = window{firstArmed: now() - w.began, armed: len(group), threads: len(threads)}
 	for _, r := range rings {
 		w.open.from = now() - w.began
 		_ = r.turnOn(resumed)
@@ -104,13 +146,20 @@ func (w *watcher) watchWindow() {
 		_ = unix.IoctlSetInt(r.events[0], unix.PERF_EVENT_IOC_DISABLE, 0)
 	}
 	for _, r := range slices.Backward(rings) {
+		overflowed := r.isFull()
 		w.drain(r)
+		if n := len(w.open.events); overflowed && n > 0 {
+			// Nothing is known of this thread after its last record, so the window ends there.
+			w.open.to = min(w.open.to, w.open.events[n-1].at)
+		}
 		r.close()
 	}
 	if len(rings) > 0 {
+		w.groups.learn(w.open)
 		w.addWindow(w.open)
 	}
-	// Switching threads loads the debug registers, and setting them up interrupts the busy ones. Each costs about a hit.
+	// Switching threads loads the debug registers, and setting them up interrupts the busy ones.
+	// Each costs about a hit.
 	w.spent += time.Duration(len(w.open.events)+windowHits/2) * w.hitCost()
 }
 
@@ -119,8 +168,10 @@ func (w *watcher) drain(r *ring) {
 		switch record {
 		case unix.PERF_RECORD_SAMPLE:
 			if half(body, 0) == uint64(w.process) { // a CPU's clock samples every process
-				w.addSample(r, parseSample(body), flags&unix.PERF_RECORD_MISC_CPUMODE_MASK == unix.PERF_RECORD_MISC_KERNEL)
+				w.addSample(r, parseSample(body), isInKernel(flags))
 			}
+		case unix.PERF_RECORD_LOST:
+			w.lost += lostCount(body)
 		case unix.PERF_RECORD_SWITCH:
 			e := event{kind: threadRan, thread: r.thread, at: time.Duration(word(body, 1)) - w.began}
 			if flags&unix.PERF_RECORD_MISC_SWITCH_OUT_PREEMPT != 0 {
@@ -134,28 +185,34 @@ func (w *watcher) drain(r *ring) {
 }
 
 func (w *watcher) addSample(r *ring, s sample, inKernel bool) {
-	e, point := event{kind: sampled, thread: s.thread, at: s.at - w.began}, slices.Index(w.addresses, s.pc)
+	e := event{kind: sampled, thread: s.thread, at: s.at - w.began}
+	point := slices.Index(w.addresses, s.pc)
 	// A sample at a breakpoint is the cost of its hit, and not the program's.
 	if s.breakpoint == 0 && (point < 0 || !inKernel && e.at > w.open.to) {
-		e.stack, w.lastSample[s.thread] = w.name(s.registers, s.callers, inKernel), s.at
+		e.stack = w.name(s.registers, s.callers, inKernel)
+		w.lastSample[s.thread] = s.at
 		w.keep(e)
 	}
 	if s.breakpoint == 0 || point < 0 {
 		return
 	}
-	switch e.kind = kind(point); e.kind {
+	e.kind = kind(point)
+	switch e.kind {
 	case resumed:
 		// BX is the start of a new goroutine's function, or else a return address.
-		e.g, s.pc = s.g, s.bx
+		e.g = s.g
+		s.pc = s.bx
 		if f := w.find(s.pc - w.bias); f != nil && f.entry != s.pc-w.bias {
 			s.pc--
 		}
 	case readied:
-		w.someP, e.g = s.ax, s.bx
+		w.someP = s.ax
+		e.g = s.bx
 	}
 	e.stack = w.name(s.registers, s.callers, false)
 	w.open.events = append(w.open.events, e)
-	if r.hits[e.kind]++; r.hits[e.kind] == hitLimits[e.kind] {
+	r.hits[e.kind]++
+	if r.hits[e.kind] == hitLimits[e.kind] {
 		w.open.to = min(w.open.to, e.at)
 	}
 }

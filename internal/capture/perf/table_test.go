@@ -1,7 +1,8 @@
 package perf
 
 import (
-	"bytes"
+	"debug/elf"
+	"errors"
 	"math/rand/v2"
 	"os"
 	"reflect"
@@ -14,7 +15,7 @@ import (
 
 func self(t *testing.T) ([]byte, *Binary) {
 	file, _ := os.ReadFile(os.Args[0])
-	b, err := Open(bytes.NewReader(file))
+	b, err := parse(file)
 	if runtime.GOOS != "linux" || runtime.GOARCH != "amd64" && runtime.GOARCH != "arm64" {
 		t.Skip(err)
 	} else if err != nil {
@@ -51,7 +52,7 @@ func TestTableAgreesWithTheRuntime(t *testing.T) {
 
 func TestDamagedTableGivesNoPanic(t *testing.T) {
 	file, b := self(t)
-	if _, err := Open(bytes.NewReader(file[:len(file)/3])); err == nil {
+	if _, err := parse(file[:len(file)/3]); err == nil {
 		t.Error("a file that was cut short was opened")
 	}
 	random := rand.New(rand.NewPCG(1, 2))
@@ -64,5 +65,23 @@ func TestDamagedTableGivesNoPanic(t *testing.T) {
 	}
 	if named == 0 {
 		t.Error("nothing was named")
+	}
+}
+
+func TestHeadersThatClaimTooMuchAreRefused(t *testing.T) {
+	file, _ := self(t)
+	const sectionsAt, segmentCountAt, sectionCountAt, namesIndexAt, sectionSize = 40, 56, 60, 62, 64
+	names := le.Uint64(file[sectionsAt:]) + sectionSize*uint64(le.Uint16(file[namesIndexAt:]))
+	for name, damage := range map[string]func(copied []byte){
+		"too many segments":             func(b []byte) { le.PutUint16(b[segmentCountAt:], 60_000) },
+		"sections counted elsewhere":    func(b []byte) { le.PutUint16(b[sectionCountAt:], 0) },
+		"names that unpack to far more": func(b []byte) { le.PutUint64(b[names+8:], uint64(elf.SHF_COMPRESSED)) },
+		"a gigabyte of names":           func(b []byte) { le.PutUint64(b[names+32:], 1<<30) },
+	} {
+		copied := slices.Clone(file)
+		damage(copied)
+		if _, err := parse(copied); !errors.Is(err, errMalformed) {
+			t.Errorf("%s: got %v", name, err)
+		}
 	}
 }

@@ -3,17 +3,17 @@
 package perf
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
+	"os"
 	"runtime"
 	"time"
 
 	"github.com/schedtax/schedtax/internal/capture"
 	"github.com/schedtax/schedtax/internal/capture/cgroup"
-	"github.com/schedtax/schedtax/internal/capture/recording"
 	"github.com/schedtax/schedtax/internal/units"
 )
 
@@ -38,8 +38,11 @@ type watcher struct {
 	perCPU     bool
 	lastSample map[int]time.Duration
 	addresses  []uint64
-	auxv       []byte
-	someP      uint64
+	loaded     layout
+	groups     grouper
+	// shrink is how many times the rings were halved to fit the limit on locked memory.
+	shrink int
+	someP  uint64
 	// unwatched and noBreakpoints say why some thread lacks its events.
 	unwatched, noBreakpoints error
 
@@ -54,75 +57,116 @@ type watcher struct {
 func Watch(ctx context.Context, pid int, b *Binary, limit Limit, started func(name string)) (*capture.Capture, error) {
 	p := process(pid)
 	p = process(cmp.Or(int(status(p.read("status"), "Tgid")), pid)) // top and htop show threads' ids too
-	// A process that has just been started may not have been told its addresses yet.
-	auxv := p.read("auxv")
-	for wait := 0; entry(auxv) == 0 && auxv != nil && wait < 200; wait++ {
-		time.Sleep(time.Millisecond)
-		auxv = p.read("auxv")
-	}
+	loaded := p.awaitLayout()
 	var name string
-	var err error
-	if b == nil || auxv == nil && status(p.read("status"), "VmSize") > 0 { // it is alive, and has raised its privileges
+	if b == nil || loaded.endCode == hiddenAddress {
+		var err error
 		b, name, err = p.open()
+		if err != nil {
+			return nil, err
+		}
 	}
-	if err = cmp.Or(err, Available()); err != nil {
+	if err := Available(); err != nil {
 		return nil, err
 	}
-	w := &watcher{process: p, namer: &namer{b, entry(auxv) - b.entry, map[string]*stack{}}, clocks: map[int]*ring{}, lastSample: map[int]time.Duration{}, auxv: auxv, began: now(), cpuBefore: p.cpu()}
-	if runtime.GOARCH != "amd64" {
-		w.noBreakpoints = errors.New("schedtax sets them only on amd64")
-	} else if w.addresses = w.breakpointAddresses(); w.addresses == nil {
-		w.noBreakpoints = errors.New("this release of Go lacks a function that they are set on")
-	}
-	defer func() {
-		for _, clock := range w.clocks {
-			clock.close()
-		}
-	}()
+	w := newWatcher(p, b, loaded)
 	cpus := p.cpus()
-	if w.openClocks(cpus); len(w.clocks) == 0 && w.unwatched != nil {
-		return nil, fmt.Errorf("cannot sample process %d: %w", p, w.unwatched)
+	c := &capture.Capture{Program: w.describe(name, len(cpus))}
+	defer w.closeClocks()
+	if err := w.openClocks(cpus); err != nil {
+		return nil, fmt.Errorf("cannot sample process %d: %w", p, err)
 	}
 	if started != nil {
 		started(name)
 	}
-	c := &capture.Capture{Program: capture.Program{
-		Origin: capture.FromAttach, Name: name, PID: int(p), Prebuilt: true, Modules: b.modules(),
-		GoVersion: b.info.GoVersion, OS: runtime.GOOS, Arch: runtime.GOARCH, CPUs: len(cpus),
-	}}
 	w.run(ctx, limit, c)
+	if len(w.samples) == 0 && w.unwatched != nil {
+		return nil, fmt.Errorf("cannot sample the busy threads of process %d: %w", p, w.unwatched)
+	}
 	return c, w.finish(c)
+}
+
+func newWatcher(p process, b *Binary, loaded layout) *watcher {
+	w := &watcher{
+		process:    p,
+		namer:      &namer{Binary: b, bias: loaded.endCode - b.endCode, stacks: map[string]*stack{}},
+		clocks:     map[int]*ring{},
+		lastSample: map[int]time.Duration{},
+		loaded:     loaded,
+		groups:     grouper{random: rand.New(rand.NewPCG(rand.Uint64(), 0))},
+		began:      now(),
+		cpuBefore:  p.cpu(),
+	}
+	w.findBreakpoints()
+	return w
+}
+
+func (w *watcher) findBreakpoints() {
+	if runtime.GOARCH != "amd64" {
+		w.noBreakpoints = errors.New("schedtax sets them only on amd64")
+		return
+	}
+	w.addresses = w.breakpointAddresses()
+	if w.addresses == nil {
+		w.noBreakpoints = errors.New("this release of Go lacks a function that they are set on")
+	}
+}
+
+func (w *watcher) describe(name string, cpus int) capture.Program {
+	host, _ := os.Hostname()
+	return capture.Program{
+		Origin:    capture.FromAttach,
+		Name:      name,
+		PID:       int(w.process),
+		Prebuilt:  true,
+		Modules:   w.modules(),
+		GoVersion: w.info.GoVersion,
+		OS:        runtime.GOOS,
+		Arch:      runtime.GOARCH,
+		CPUs:      cpus,
+		Started:   time.Now(),
+		Host:      host,
+		Revision:  capture.BuildSetting(w.info, "vcs.revision"),
+		GODEBUG:   capture.RuntimeSettings(capture.BuildSetting(w.info, "DefaultGODEBUG"), w.getenv("GODEBUG")),
+		Usage:     new(capture.Usage),
+	}
 }
 
 // run watches, and notes in c what can be read only while the process lives.
 func (w *watcher) run(ctx context.Context, limit Limit, c *capture.Capture) {
-	before, quota, usage := w.usage(), cgroup.Of(int(w.process)), new(capture.Usage)
-	c.Program.Usage, c.Program.Quota = usage, quota.Quota
-	nextWindow, duty := time.Duration(0), 0.1
+	// The counters are read every few rounds. GOMAXPROCS is dear to find, so once known it is read more seldom.
+	const countersEvery, procsEvery = 8, 64
+	before := w.usage()
+	limits := cgroup.Of(int(w.process))
+	c.Program.Quota = limits.Quota
+	c.Program.MemoryLimit = limits.Memory
+	usage := c.Program.Usage
+	var nextWindow time.Duration
+	duty := 0.1
 	for round := 0; ; round++ {
 		kept := len(w.samples)
 		w.sample(duty)
-		reading := recording.Reading{At: now() - w.began, CPU: w.cpu() - w.cpuBefore}
-		// Every program gets its own auxv, so a change is an exec, or another process under the same id.
-		if auxv := w.read("auxv"); !bytes.Equal(auxv, w.auxv) || entry(auxv) == 0 {
-			if w.samples = w.samples[:kept]; entry(auxv) != 0 {
-				c.Warnings = append(c.Warnings, "the process replaced itself by exec, which ended the capture; attach again to see the new program")
+		reading := reading{At: now() - w.began, CPU: w.cpu() - w.cpuBefore}
+		if current := w.layout(); current != w.loaded || !current.isLoaded() {
+			w.samples = w.samples[:kept]
+			if current.isLoaded() {
+				c.Warnings = append(c.Warnings,
+					"the process replaced itself by exec, which ended the capture; attach again to see the new program")
 			}
 			return
 		}
-		w.readings = append(w.readings, reading)
-		over := ctx.Err() != nil || limit.Most > 0 && reading.At >= limit.Most || limit.Least > 0 && reading.At >= limit.Least && len(w.samples) >= enoughSamples
-		if round%8 == 0 || over {
-			after := w.usage()
-			usage.User, usage.System = max(after.User-before.User, usage.User), max(after.System-before.System, usage.System)
-			usage.Voluntary, usage.Involuntary = max(after.Voluntary-before.Voluntary, usage.Voluntary), max(after.Involuntary-before.Involuntary, usage.Involuntary)
-			duty = budget / 2 * float64(reading.CPU) / float64(max(usage.Voluntary+usage.Involuntary, 1)) / float64(w.hitCost())
-			c.Program.Throttled = max(cgroup.Of(int(w.process)).Throttled-quota.Throttled, c.Program.Throttled)
-			if round%64 == 8 || usage.GOMAXPROCS == 0 && round < 64 || over {
+		w.latest = reading
+		over := ctx.Err() != nil || limit.isReached(reading.At, len(w.samples))
+		if round%countersEvery == 0 || over {
+			w.readCounters(&c.Program, before, limits)
+			switches := max(usage.Voluntary+usage.Involuntary, 1)
+			duty = budget / 2 * float64(reading.CPU) / float64(switches) / float64(w.hitCost())
+			if round%procsEvery == countersEvery || usage.GOMAXPROCS == 0 && round < procsEvery || over {
 				usage.GOMAXPROCS = cmp.Or(w.procs(w.namer, w.someP), usage.GOMAXPROCS)
 			}
 		}
-		if c.Program.Stopped = over; over {
+		if over {
+			c.Program.Stopped = true
 			return
 		}
 		w.followThreads()
@@ -134,37 +178,52 @@ func (w *watcher) run(ctx context.Context, limit Limit, c *capture.Capture) {
 	}
 }
 
-// finish adds the recording to c, and says what it lacks.
+func (l Limit) isReached(elapsed time.Duration, samples int) bool {
+	if l.Most > 0 && elapsed >= l.Most {
+		return true
+	}
+	return l.Least > 0 && elapsed >= l.Least && samples >= enoughSamples
+}
+
+// readCounters brings the OS's figures up to date. None may fall, as they would when threads or the process end.
+func (w *watcher) readCounters(p *capture.Program, before capture.Usage, limits cgroup.Limits) {
+	after, usage := w.usage(), p.Usage
+	usage.User = max(after.User-before.User, usage.User)
+	usage.System = max(after.System-before.System, usage.System)
+	usage.Voluntary = max(after.Voluntary-before.Voluntary, usage.Voluntary)
+	usage.Involuntary = max(after.Involuntary-before.Involuntary, usage.Involuntary)
+	p.Throttled = max(cgroup.Of(int(w.process)).Throttled-limits.Throttled, p.Throttled)
+	p.PeakMemory = max(status(w.read("status"), "VmHWM")<<10, p.PeakMemory)
+}
+
+// finish adds the segments to c, and says what it lacks.
 func (w *watcher) finish(c *capture.Capture) error {
 	warn := func(format string, args ...any) { c.Warnings = append(c.Warnings, fmt.Sprintf(format, args...)) }
-	var last recording.Reading
-	if n := len(w.readings); n > 0 {
-		last = w.readings[n-1]
-	}
+	last := w.latest
 	// The OS's split is in whole ticks and its total is exact. What the breakpoints cost is all in the kernel.
 	usage := c.Program.Usage
 	system := time.Duration(float64(last.CPU) * float64(usage.System) / float64(max(usage.CPU(), 1)))
-	usage.User, usage.System = last.CPU-system, max(system-w.spent, 0)
-	sampledCPU := usage.CPU()
+	usage.User = last.CPU - system
+	usage.System = max(system-w.spent, 0)
+	counted := totals{counters: usage.Since(capture.Usage{}, last.At), gauges: usage.Gauges()}
 	if !w.perCPU {
-		sampledCPU = usage.User
+		counted.unsampled = usage.System
 	}
-	r := w.recording(c.Program.Modules, sampledCPU)
-	if r.Length, r.Unsampled = last.At, usage.CPU()-sampledCPU; r.Unsampled > 0 && len(r.Samples) > 0 {
-		r.Samples = append(r.Samples, recording.Sample{CPU: r.Unsampled, Stack: r.Site(kernelStack, 0)})
-		if share := float64(r.Unsampled) / float64(usage.CPU()); share >= 0.05 {
-			warn("%s of CPU was in the kernel, which this user may not sample; it counts as work, so the cost of waking threads is understated. To see it, use sudo, CAP_PERFMON or kernel.perf_event_paranoid=0", units.Percent(share))
-		}
+	const notableShare = 0.05
+	if share := float64(counted.unsampled) / float64(max(usage.CPU(), 1)); share >= notableShare && len(w.samples) > 0 {
+		warn("%s of CPU was in the kernel, which this user may not sample; it counts as work, "+
+			"so the cost of waking threads is understated. To see it, use sudo, "+
+			"CAP_PERFMON or kernel.perf_event_paranoid=0", units.Percent(share))
 	}
 	if w.unwatched != nil {
 		warn("some threads were not sampled: %v", w.unwatched)
 	}
 	if w.noBreakpoints != nil {
-		warn("hardware breakpoints could not be set (%v), so time in the scheduler may not be tied to a line; detach any debugger, use 'schedtax run' on the source, or %s", w.noBreakpoints, usePprof)
+		warn("hardware breakpoints could not be set (%v), so time in the scheduler may not be tied to a line; "+
+			"detach any debugger, use 'schedtax run' on the source, or %s", w.noBreakpoints, usePprof)
 	}
-	var data bytes.Buffer
-	err := r.Write(&data)
-	c.Program.Wall = r.Length
-	c.Windows = []capture.Window{{Kind: capture.Recording, Name: "the recording", End: max(r.Length, 1), Before: new(capture.Usage), After: usage, Data: capture.BytesData(data.Bytes())}}
+	window, err := capture.WindowOf("the recording", w.segments(counted))
+	c.Program.Wall = last.At
+	c.Windows = []capture.Window{window}
 	return err
 }

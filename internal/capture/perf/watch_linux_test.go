@@ -38,9 +38,13 @@ var (
 // With WATCH set to a process's id, the test binary stands in for schedtax.
 func TestMain(m *testing.M) {
 	if pid, err := strconv.Atoi(os.Getenv("WATCH")); err == nil {
+		if os.Getenv("NO_LOCKED_MEMORY") != "" {
+			useUpLockedMemory()
+		}
 		c, err := perf.Watch(context.Background(), pid, nil, perf.Limit{Most: time.Second}, func(string) { fmt.Println("watching") })
 		if err == nil {
 			r, _ := analyze.Analyze(context.Background(), c, analyze.Options{})
+			fmt.Println(r.Profile.Samples, "samples")
 			for _, f := range r.Findings {
 				fmt.Println(f.Rule)
 			}
@@ -140,7 +144,7 @@ func wantFinding(t *testing.T, r *report.Report, rule, mark string) {
 }
 
 func TestVerdicts(t *testing.T) {
-	for load, want := range map[string][2]string{"chat": {"chatty-channel", "// handoff"}, "spawn": {"tiny-goroutines", "// start"}, "leak": {"timer-leak", "// leak"}} {
+	for load, want := range map[string][2]string{"chat": {"chatty-channel", "// handoff"}, "spawn": {"tiny-goroutines", "// start"}, "leak": {"timer-leak", "// leak"}, "poll": {"polling", "// poll"}} {
 		t.Run(load, func(t *testing.T) { wantFinding(t, start(t, "", load, nil).diagnose(), want[0], want[1]) })
 	}
 }
@@ -206,9 +210,10 @@ func TestExecEndsTheCapture(t *testing.T) {
 }
 
 // watcher starts a process that watches the target.
-func watcher(t *testing.T, binary string, p *target, as *syscall.Credential) (*exec.Cmd, *bufio.Reader) {
+func watcher(t *testing.T, binary string, p *target, as *syscall.Credential, caps ...uintptr) (*exec.Cmd, *bufio.Reader) {
 	cmd := exec.Command(binary)
-	cmd.Env, cmd.SysProcAttr = []string{fmt.Sprint("WATCH=", p.Process.Pid)}, &syscall.SysProcAttr{Credential: as}
+	cmd.Env = append(os.Environ(), fmt.Sprint("WATCH=", p.Process.Pid))
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: as, AmbientCaps: caps}
 	out, _ := cmd.StdoutPipe()
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
@@ -236,13 +241,66 @@ func TestKillingTheWatcherLeavesTheTargetRight(t *testing.T) {
 	}
 }
 
-func TestUnprivilegedUser(t *testing.T) {
+var nobody = &syscall.Credential{Uid: 65534, Gid: 65534}
+
+// copyForNobody returns a copy of the test binary that another user may run.
+func copyForNobody(t *testing.T) string {
 	needPerf(t)
 	self, err := os.ReadFile(os.Args[0])
-	copied, nobody := filepath.Join(folder, "watcher"), &syscall.Credential{Uid: 65534, Gid: 65534}
+	copied := filepath.Join(folder, t.Name())
 	if os.Getuid() != 0 || err != nil || os.WriteFile(copied, self, 0o755) != nil {
 		t.Skip("it takes root to become another user")
 	}
+	return copied
+}
+
+func TestTheDocumentedCapabilitiesAreEnoughForAnotherUsersProcess(t *testing.T) {
+	copied := copyForNobody(t)
+	_, out := watcher(t, copied, start(t, "", "chat", nil), nobody, unix.CAP_PERFMON, unix.CAP_SYS_PTRACE)
+	said, _ := io.ReadAll(out)
+	var samples int
+	if _, err := fmt.Sscanf(string(said), "watching\n%d samples", &samples); err != nil || samples == 0 {
+		t.Errorf("got %q", said)
+	}
+}
+
+// useUpLockedMemory leaves this user a few pages for perf rings: enough for a check, but not for every thread.
+func useUpLockedMemory() {
+	const spare = 4
+	_ = unix.Setrlimit(unix.RLIMIT_MEMLOCK, &unix.Rlimit{})
+	var rings [][]byte
+	for {
+		attr := unix.PerfEventAttr{
+			Type: unix.PERF_TYPE_SOFTWARE, Config: unix.PERF_COUNT_SW_DUMMY, Size: unix.PERF_ATTR_SIZE_VER1,
+			Bits: unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv,
+		}
+		event, _ := unix.PerfEventOpen(&attr, 0, -1, -1, unix.PERF_FLAG_FD_CLOEXEC)
+		ring, err := unix.Mmap(event, 0, os.Getpagesize(), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+		unix.Close(event)
+		if err != nil {
+			break
+		}
+		rings = append(rings, ring)
+	}
+	for _, ring := range rings[:min(spare, len(rings))] {
+		_ = unix.Munmap(ring)
+	}
+}
+
+func TestTooLittleLockedMemoryIsNamed(t *testing.T) {
+	copied := copyForNobody(t)
+	if setting, _ := os.ReadFile("/proc/sys/kernel/perf_event_paranoid"); strings.HasPrefix(string(setting), "-") {
+		t.Skip("this kernel sets no limit")
+	}
+	t.Setenv("NO_LOCKED_MEMORY", "1")
+	_, out := watcher(t, copied, start(t, "", "chat", nobody), nobody, unix.CAP_PERFMON)
+	if said, _ := io.ReadAll(out); !strings.Contains(string(said), "ulimit -l") {
+		t.Errorf("got %q", said)
+	}
+}
+
+func TestUnprivilegedUser(t *testing.T) {
+	copied := copyForNobody(t)
 	for owner, want := range map[*syscall.Credential][]string{nobody: {"watching\n", "no permission to sample"}, nil: {"CAP_SYS_PTRACE"}} {
 		_, out := watcher(t, copied, start(t, "", "chat", owner), nobody)
 		said, _ := io.ReadAll(out)

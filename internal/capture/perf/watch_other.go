@@ -12,7 +12,8 @@ import (
 
 // Available returns why this system cannot sample another process.
 func Available() error {
-	return fmt.Errorf("a program that is already built can be watched only on linux/amd64 and linux/arm64, and this is %s/%s; use 'schedtax run' on its package, or %s", runtime.GOOS, runtime.GOARCH, usePprof)
+	return fmt.Errorf("a program that is already built can be watched only on linux/amd64 and linux/arm64, "+
+		"and this is %s/%s; use 'schedtax run' on its package, or %s", runtime.GOOS, runtime.GOARCH, usePprof)
 }
 
 // Watch always fails on this system.

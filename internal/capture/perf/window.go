@@ -13,10 +13,13 @@ import (
 // longestWindow is how long a window lasts if it does not use up its hits.
 const longestWindow = 20 * time.Millisecond
 
-// A window is a moment in which every thread's breakpoints were on.
+// A window is a moment in which the breakpoints of a group of threads were all on.
 type window struct {
-	from, to time.Duration
-	events   []event
+	// The first thread was armed at firstArmed, and the last at from.
+	firstArmed, from, to time.Duration
+	// armed counts the threads in the group, out of all the process's threads.
+	armed, threads int
+	events         []event
 }
 
 // timeHits notes the times from one hit to the next on a thread.
@@ -48,6 +51,8 @@ type wait struct {
 	at, by, next *stack
 	// born is the go statement of its goroutine, if that was seen.
 	born *stack
+	// window is when the window that saw it began.
+	window time.Duration
 }
 
 // observed is all that was seen of a process.
@@ -55,29 +60,44 @@ type observed struct {
 	samples []event
 	// Of the samples that are offered, one in 1<<shift is kept.
 	shift, offered int
-	readings       []recording.Reading
-	waits          []*wait
+	// latest is the latest reading of the CPU time that the process has used.
+	latest reading
+	waits  []*wait
 	// lives holds the goroutines that started and ended in one window, and grown those whose stacks had just grown.
 	lives [][]*wait
 	grown []*stack
-	// unseenWakes counts, by how their waits ended, the goroutines that were woken on a channel and did not run within the window.
+	// unseenWakes counts, by how their waits ended, the goroutines that were woken on
+	// a channel and did not run within the window.
 	unseenWakes [recording.Polled]int64
 	gaps        []time.Duration
-	// watched is the time that the waits' counts stand for.
-	watched time.Duration
+	// lost counts the samples that the kernel had no room for.
+	lost int64
+	// windows holds the time at which each window began. The counts of its waits stand for longestWindow.
+	windows []time.Duration
 }
 
+// A reading is the CPU time that the process had used at some moment.
+type reading struct{ At, CPU time.Duration }
+
 func (o *observed) keep(sample event) {
-	if o.offered++; o.offered%(1<<o.shift) == 0 {
+	o.offered++
+	if o.offered%(1<<o.shift) == 0 {
 		o.samples = append(o.samples, sample)
 	}
 }
 
 // thin halves the samples of a long capture.
 func (o *observed) thin() {
-	if i := 0; len(o.samples) > 150_000 {
-		o.samples, o.shift = slices.DeleteFunc(o.samples, func(event) bool { i++; return i%2 == 0 }), o.shift+1
+	const mostSamples = 150_000
+	if len(o.samples) <= mostSamples {
+		return
 	}
+	kept := o.samples[:0]
+	for i := 0; i < len(o.samples); i += 2 {
+		kept = append(kept, o.samples[i])
+	}
+	o.samples = kept
+	o.shift++
 }
 
 // A runner is what one thread is doing in a window.
@@ -95,7 +115,8 @@ type runner struct {
 
 // A history is what one window has shown of a goroutine.
 type history struct {
-	// born is its go statement, parked when it last left a thread, and woken the wait that it has yet to come back from.
+	// born is its go statement, parked when it last left a thread, and woken the wait
+	// that it has yet to come back from.
 	born   *stack
 	parked time.Duration
 	woken  *wait
@@ -111,7 +132,10 @@ func orNew[K comparable, V any](m map[K]*V, key K) *V {
 func (o *observed) addWindow(w window) {
 	slices.SortStableFunc(w.events, func(a, b event) int { return cmp.Compare(a.at, b.at) })
 	o.timeHits(w)
-	cost, first, runners, goroutines := o.hitCost(), len(o.waits), map[int]*runner{}, map[uint64]*history{}
+	cost := o.hitCost()
+	first := len(o.waits)
+	runners := map[int]*runner{}
+	goroutines := map[uint64]*history{}
 	for _, e := range w.events {
 		if e.at >= w.from && e.at <= w.to {
 			r := orNew(runners, e.thread)
@@ -130,23 +154,38 @@ func (o *observed) addWindow(w window) {
 	if length <= 0 {
 		return
 	}
-	count := max(int64((longestWindow+length/2)/length), 1)
-	o.watched += longestWindow
+	weight := float64(longestWindow) / float64(length)
+	if w.armed < w.threads {
+		weight *= float64(w.threads) / float64(w.armed)
+	}
+	count := max(int64(weight+0.5), 1)
+	o.windows = append(o.windows, w.from)
 	for _, seen := range o.waits[first:] {
-		seen.Count, seen.Began = count, max(seen.Began, w.from)
+		seen.Count = count
+		seen.Began = max(seen.Began, w.from)
+		seen.window = w.from
 	}
 	for _, g := range goroutines {
-		if wake := g.woken; wake != nil && (wake.End == recording.Woken && wake.by.Op.IsChannel() || wake.End == recording.Timer && wake.by.Has("time.sendTime")) {
-			o.unseenWakes[wake.End] += count
+		if g.woken != nil && g.woken.isOnChannel() {
+			o.unseenWakes[g.woken.End] += count
 		}
 	}
+}
+
+// isOnChannel reports whether a wait was ended through a channel, by a goroutine or by a timer.
+func (w *wait) isOnChannel() bool {
+	if w.End == recording.Timer {
+		return w.by.Has("time.sendTime")
+	}
+	return w.End == recording.Woken && w.by.Op.IsChannel()
 }
 
 // advance charges the time up to an event to what the thread was doing, less the cost of its last hit.
 func (r *runner) advance(e event, cost time.Duration) {
 	spent := e.at - r.last.at
 	if r.last.stack != nil {
-		r.lost, spent = r.lost+min(cost, spent), max(spent-cost, 0)
+		r.lost = r.lost + min(cost, spent)
+		spent = max(spent-cost, 0)
 	}
 	if r.wait != nil && r.last.kind != threadPreempted {
 		r.wait.Ran += spent
@@ -154,7 +193,8 @@ func (r *runner) advance(e event, cost time.Duration) {
 	if r.call != nil && r.last.kind == threadSlept {
 		r.call.Ran = e.at - r.call.Began
 	}
-	if r.last = e; e.kind < breakpoints {
+	r.last = e
+	if e.kind < breakpoints {
 		r.call = nil
 	}
 }
@@ -164,16 +204,22 @@ func (o *observed) step(r *runner, e event, goroutines map[uint64]*history) {
 	case threadSlept, threadRan:
 		r.hasSlept = r.hasSlept || e.kind == threadSlept || r.g == 0
 	case called:
-		r.call = &wait{Wait: recording.Wait{End: recording.Syscall, Began: e.at, Readied: e.at, Started: e.at}, at: e.stack, born: g.born}
+		r.call = &wait{
+			Wait: recording.Wait{
+				End: recording.Syscall, Began: e.at, Readied: e.at, Started: e.at,
+			}, at: e.stack, born: g.born,
+		}
 		o.waits = append(o.waits, r.call)
 	case readied:
-		if g.woken = r.wake(e); g.woken.End == recording.Created {
+		g.woken = r.wake(e)
+		if g.woken.End == recording.Created {
 			g.born = e.stack
 		}
 	case resumed:
 		o.resume(r, e, g)
 	case left:
-		if g.parked = e.at; e.stack.Has("runtime.goexit1") {
+		g.parked = e.at
+		if e.stack.Has("runtime.goexit1") {
 			if len(g.runs) > 0 && g.runs[0].End == recording.Created {
 				o.lives = append(o.lives, g.runs)
 			}
@@ -181,7 +227,10 @@ func (o *observed) step(r *runner, e event, goroutines map[uint64]*history) {
 		} else if r.wait != nil {
 			r.wait.next = e.stack
 		}
-		r.wait, r.waking, r.running, r.hasSlept = nil, nil, false, false
+		r.wait = nil
+		r.waking = nil
+		r.running = false
+		r.hasSlept = false
 	}
 }
 
@@ -193,10 +242,12 @@ func (r *runner) wake(e event) *wait {
 		w.End = recording.Created
 	case e.stack.Pool == goruntime.Timers:
 		w.End = recording.Timer
-	case r.waking != nil && r.waking.by == e.stack && (e.stack.Op == goruntime.Close || strings.HasSuffix(e.stack.Via, ".Broadcast")):
+	case r.waking != nil && r.waking.by == e.stack &&
+		(e.stack.Op == goruntime.Close || strings.HasSuffix(e.stack.Via, ".Broadcast")):
 		w.Position = r.waking.Position + 1
 	}
-	if r.waking = w; r.wait != nil && e.stack.Op != goruntime.Lock {
+	r.waking = w
+	if r.wait != nil && e.stack.Op != goruntime.Lock {
 		r.wait.WokeOthers = true
 	}
 	return w
@@ -209,12 +260,22 @@ func (o *observed) resume(r *runner, e event, g *history) {
 		return
 	}
 	w := cmp.Or(g.woken, &wait{Wait: recording.Wait{Readied: e.at}})
-	g.woken, w.at, w.born, w.Began, w.Started = nil, e.stack, g.born, min(g.parked, w.Readied), e.at
-	w.WokeThread, w.Locked = r.hasSlept, r.hasSlept && r.g == e.g
-	r.g, r.wait, r.waking, r.running, r.hasSlept = e.g, w, nil, true, false
+	g.woken = nil
+	w.at = e.stack
+	w.born = g.born
+	w.Began = min(g.parked, w.Readied)
+	w.Started = e.at
+	w.WokeThread = r.hasSlept
+	w.Locked = r.hasSlept && r.g == e.g
+	r.g = e.g
+	r.wait = w
+	r.waking = nil
+	r.running = true
+	r.hasSlept = false
 	switch {
 	case e.stack.isNew:
-		w.End, w.Began = recording.Created, w.Readied
+		w.End = recording.Created
+		w.Began = w.Readied
 	case e.stack.Op == goruntime.Yield:
 		w.End = recording.Yielded
 	case e.stack.Stack[0].Func != "runtime.gopark":
@@ -225,5 +286,6 @@ func (o *observed) resume(r *runner, e event, g *history) {
 	case e.stack.Op == goruntime.Network && w.by == nil:
 		w.End = recording.Polled
 	}
-	o.waits, g.runs = append(o.waits, w), append(g.runs, w)
+	o.waits = append(o.waits, w)
+	g.runs = append(g.runs, w)
 }

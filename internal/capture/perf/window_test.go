@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/schedtax/schedtax/internal/callstack"
-	"github.com/schedtax/schedtax/internal/capture/recording"
+	"github.com/schedtax/schedtax/internal/evidence"
 	"github.com/schedtax/schedtax/internal/goruntime"
 )
 
@@ -28,7 +28,7 @@ func at(funcs ...string) *stack {
 }
 
 // play puts events on one thread 10 µs apart, which is then what a hit costs. An event's own time delays it further.
-func play(events ...event) *recording.Builder {
+func play(events ...event) *evidence.Segment {
 	var w window
 	for _, e := range events {
 		w.to += e.at + 10*µs
@@ -37,42 +37,38 @@ func play(events ...event) *recording.Builder {
 	}
 	o := new(observed)
 	o.addWindow(w)
-	return o.recording(nil, 0)
+	return o.segments(totals{})[0]
 }
 
-func outermost(r *recording.Builder, id recording.ID) string {
-	if frames := r.Sites[id].Frames; len(frames) > 0 {
-		return r.Frames[frames[len(frames)-1]].Func
-	}
-	return ""
-}
-
-func TestLibraryGoroutineWorksForItsWaker(t *testing.T) {
+func TestAWaitIsFollowedFromItsWakeUpToTheNext(t *testing.T) {
 	parked := at("runtime.gopark", "runtime.chanrecv", "lib.loop")
+	// A goroutine leaves its thread at one line of the runtime, and comes back at another.
+	leaving := at("runtime.gopark", "runtime.chanrecv", "lib.loop")
+	leaving.Stack[0].Line++
 	r := play(
 		event{kind: readied, g: 7, stack: at("runtime.ready", "runtime.chansend", "lib.Put", "main.save", "main.serve")},
 		event{kind: left, stack: at("runtime.gopark", "runtime.chanrecv", "lib.Put", "main.save", "main.serve")},
 		event{kind: resumed, g: 7, stack: parked},
-		event{kind: left, at: 3 * µs, stack: parked},
+		event{kind: left, at: 3 * µs, stack: leaving},
 	)
-	w := r.Waits[0]
-	if len(r.Waits) != 1 || w.End != recording.Woken || w.Ran != 3*µs || w.Next != w.Site || w.WokeOthers {
-		t.Errorf("%+v", r.Waits)
+	f := r.Flows[0]
+	if len(r.Flows) != 1 || f.Kind != evidence.Woken || f.Run.Mean() != 3*µs || f.Futile != f.Count {
+		t.Errorf("%+v", r.Flows)
 	}
-	if by, behalf := outermost(r, w.By), outermost(r, r.Sites[w.Site].For); by != "main.save" || behalf != "main.save" {
-		t.Errorf("woken by %q, working for %q", by, behalf)
+	if f.Family.Function != "lib.loop" || f.ByFamily.Function != "main.serve" || f.By.At().Func != "lib.Put" {
+		t.Errorf("%+v", f.Edge)
 	}
 	// Of the window's 43 µs, the hits took 30.
-	if r.Watched != longestWindow || w.Count != int64(longestWindow/(13*µs)) {
-		t.Errorf("%d waits in %s", w.Count, r.Watched)
+	if r.Watched != longestWindow || f.Count != int64(longestWindow/(13*µs)) {
+		t.Errorf("%d waits in %s", f.Count, r.Watched)
 	}
 }
 
 func TestBurstOfTicksIsNotTakenForHandOffs(t *testing.T) {
 	tick, parked := at("runtime.ready", "runtime.chansend", "time.sendTime", "runtime.(*timers).run", "runtime.schedule"), at("runtime.gopark", "runtime.selectgo", "main.poll")
 	r := play(event{kind: resumed, g: 1, stack: parked}, event{kind: left, stack: parked}, event{kind: readied, g: 2, stack: tick}, event{kind: readied, g: 3, stack: tick})
-	if len(r.Waits) != 1 || r.Waits[0].End != recording.Timer {
-		t.Errorf("%+v", r.Waits)
+	if len(r.Flows) != 1 || r.Flows[0].Kind != evidence.Timer {
+		t.Errorf("%+v", r.Flows)
 	}
 }
 
@@ -86,7 +82,7 @@ func TestLifeSumsItsRuns(t *testing.T) {
 		event{kind: resumed, g: 1, stack: parked},
 		event{kind: left, at: 5 * µs, stack: at("runtime.mcall", "runtime.goexit1")},
 	)
-	if len(r.Lives) != 1 || r.Lives[0].Ran != 7*µs || r.Lives[0].Waits != 1 || outermost(r, r.Lives[0].Born) != "main.start" {
+	if len(r.Lives) != 1 || r.Lives[0].Ran.Mean() != 7*µs || r.Lives[0].Family.Start.At().Func != "main.start" {
 		t.Errorf("%+v", r.Lives)
 	}
 }
@@ -94,7 +90,7 @@ func TestLifeSumsItsRuns(t *testing.T) {
 func TestOnlyACallThatSleptHasALength(t *testing.T) {
 	call := event{kind: called, stack: at("runtime.reentersyscall", "syscall.Read", "main.read")}
 	r := play(call, event{kind: threadPreempted}, event{kind: threadRan}, call, event{kind: threadSlept}, event{kind: threadRan, at: 80 * µs})
-	if len(r.Waits) != 2 || r.Waits[0].Ran != 0 || r.Waits[1].Ran != 100*µs {
-		t.Errorf("%+v", r.Waits)
+	if f := r.Flows[0]; f.Run.Mean() != 50*µs || 2*f.Slow != f.Count {
+		t.Errorf("%+v", r.Flows)
 	}
 }

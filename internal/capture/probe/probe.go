@@ -18,7 +18,7 @@ import (
 	"strings"
 )
 
-//go:embed runtime/*.txt
+//go:embed runtime/*.txt throttle/throttle.go
 var added embed.FS
 
 // An edit replaces every match of a pattern in one file, and must find one.
@@ -43,6 +43,10 @@ func field(file, structure, kind string) edit {
 
 const proc, channels, timers = "runtime/proc.go", "runtime/chan.go", "runtime/time.go"
 
+// pluginAdvice goes before the error of plugin.Open, which refuses a plugin that was built with another runtime.
+const pluginAdvice = `"schedtax edits the runtime when it builds a program, so the program cannot load a plugin; ` +
+	`build it yourself, and give 'schedtax run' the binary or use 'schedtax attach': "`
+
 var edits = []edit{
 	field("runtime/runtime2.go", "g", "schedtaxG"),
 	field("runtime/runtime2.go", "m", "schedtaxM"),
@@ -51,11 +55,14 @@ var edits = []edit{
 
 	before(proc, `gcenable\(\)`, "schedtaxStart()"),
 	before(proc, `if retake\(now\) != 0`, "schedtaxMonitor(now)"),
-	before(proc, `cpuprof\.add\(tagPtr, stk\[:n\]\)`, "schedtaxSample(mp, stk[:n])"),
+	before(proc, `fn := main_main`, "schedtaxMainBegan.Store(nanotime())"),
+	// The profiler's own log takes a lock that all threads share, so it is skipped unless the program reads it.
+	{proc, `cpuprof\.add\(tagPtr, stk\[:n\]\)`, "schedtaxSample(mp, stk[:n]); if schedtaxGuestProfile { ${0} }"},
 	atStart(proc, `syscall_runtime_BeforeExec\(`, "schedtaxBeforeExec()"),
-	atStart("runtime/cpuprof.go", `\(p \*cpuProfile\) addNonGo\(stk `, "if schedtaxForeignSamples.Add(1); !schedtaxGuestProfile { return }"),
+	atStart("runtime/cpuprof.go", `\(p \*cpuProfile\) addNonGo\(stk `,
+		"if schedtaxForeignSamples.Add(1); !schedtaxGuestProfile { return }"),
 	{"runtime/cpuprof.go", `if prof\.hz\.Load\(\) != 0 `, "${0}&& schedtaxGuestProfile "},
-	before("runtime/cpuprof.go", `setcpuprofilerate\(int32\(hz\)\)`, "schedtaxGuestProfile = true"),
+	before("runtime/cpuprof.go", `setcpuprofilerate\(int32\(hz\)\)`, "schedtaxYieldSampling(int32(hz))"),
 	after("runtime/cpuprof.go", `setcpuprofilerate\(0\)`, "schedtaxResumeSampling()"),
 
 	after(proc, `newg\.gopc = callerpc`, "schedtaxCreate(newg, callergp)"),
@@ -66,8 +73,9 @@ var edits = []edit{
 	atStart(proc, `execute\(gp `, "if gp.schedtax.isWatched() { schedtaxRun(gp) }"),
 	{"runtime/netpoll.go", `toRun\.push\((\w+)\)`, "schedtaxPoll(${1}); ${0}"},
 	{proc, `:= netpoll\(`, ":= schedtaxNetpoll("},
-	{proc, `(?m)^\t\tusleep\(delay\)$`, "schedtaxDoze(delay)"},
-	{"runtime/mgcmark.go", `(?m)^func gcAssistAlloc\(gp \*g\) \{$`, "${0} schedtaxAssist(gp) }; func gcAssistAllocUntimed(gp *g) {"},
+	{proc, `(?m)^\t\tusleep\(delay\)$`, "schedtaxMonitorSleep(delay)"},
+	{"runtime/mgcmark.go", `(?m)^func gcAssistAlloc\(gp \*g\) \{$`,
+		"${0} schedtaxAssist(gp) }; func gcAssistAllocUntimed(gp *g) {"},
 
 	before(proc, `nmp\.spinning = spinning`, "schedtaxWakeThread(nmp)"),
 	atStart(proc, `startlockedm\(gp `, "schedtaxWakeThread(gp.lockedm.ptr())"),
@@ -88,6 +96,8 @@ var edits = []edit{
 	atStart(timers, `\(t \*timer\) modify\(|addtimer\(t |modtimer\(t `, "schedtaxArm(t)"),
 	atStart(timers, `\(t \*timer\) unlockAndRun\(now |runOneTimer\(pp \*p, t \*timer, now `, "schedtaxFire(t, now)"),
 
+	{"runtime/plugin.go", `"plugin was built with a different version of package "`, pluginAdvice + " + ${0}"},
+
 	atStart("MUTEX/mutex.go", `\(m \*Mutex\) (?:un)?lockSlow\(`, "schedtaxContend(unsafe.Pointer(m))"),
 	{"MUTEX/mutex.go", `\z`, "\n//go:linkname schedtaxContend\nfunc schedtaxContend(unsafe.Pointer)\n"},
 }
@@ -105,13 +115,15 @@ func Fit(goroot, goos, goarch string) (map[string][]byte, error) {
 		}
 		return name
 	}
-	moved := strings.NewReplacer("ATOMIC", existing("internal/runtime/atomic", "runtime/internal/atomic"), "MUTEX", existing("internal/sync", "sync"))
+	moved := strings.NewReplacer("ATOMIC", existing("internal/runtime/atomic", "runtime/internal/atomic"), "MUTEX",
+		existing("internal/sync", "sync"))
 	files := map[string][]byte{}
 	for _, e := range edits {
 		name := filepath.Join(src, moved.Replace(e.file))
 		if files[name] == nil {
 			var err error
-			if files[name], err = os.ReadFile(name); err != nil {
+			files[name], err = os.ReadFile(name)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -124,7 +136,11 @@ func Fit(goroot, goos, goarch string) (map[string][]byte, error) {
 	names, err := fs.Glob(added, "runtime/*")
 	for _, name := range names {
 		text, _ := added.ReadFile(name)
-		files[filepath.Join(src, "runtime", "schedtax_"+strings.TrimSuffix(path.Base(name), ".txt"))] = []byte(moved.Replace(string(text)))
+		target := filepath.Join(src, "runtime", "schedtax_"+strings.TrimSuffix(path.Base(name), ".txt"))
+		files[target] = []byte(moved.Replace(string(text)))
 	}
+	throttle, _ := added.ReadFile("throttle/throttle.go")
+	inRuntime := strings.NewReplacer("\npackage throttle", "\npackage runtime", "sync/atomic", moved.Replace("ATOMIC"))
+	files[filepath.Join(src, "runtime", "schedtax_throttle.go")] = []byte(inRuntime.Replace(string(throttle)))
 	return files, err
 }

@@ -9,6 +9,8 @@ import (
 	"net"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 const (
@@ -27,6 +29,12 @@ type Load struct {
 	Command string
 	// Ready, if set, is the TCP address at which the server listens once it has started.
 	Ready string
+	// Warmup is the time that the program gets to start. The command begins no sooner.
+	Warmup time.Duration
+	// Copies, if above one, runs the command that many times at once.
+	Copies int
+	// After, if set, is called when the command has succeeded, before the server is stopped.
+	After func(context.Context)
 	// Output takes the command's stdout and stderr.
 	Output io.Writer
 }
@@ -40,7 +48,8 @@ type loading struct {
 	err    error
 }
 
-func (l Load) start(ctx context.Context) *loading {
+// start calls begin just before the command starts.
+func (l Load) start(ctx context.Context, begin func()) *loading {
 	ctx, cancel := context.WithCancel(ctx)
 	run := &loading{cancel: cancel}
 	if l.Command == "" {
@@ -51,20 +60,37 @@ func (l Load) start(ctx context.Context) *loading {
 		defer close(run.over)
 		err := l.awaitReady(ctx)
 		if err == nil {
+			begin()
 			run.begun.Store(true)
-			cmd := shellCommand(l.Command)
-			cmd.Stdout, cmd.Stderr = l.Output, l.Output
-			var result Result
-			if result, err = Run(ctx, Job{Cmd: cmd}); err == nil && !result.State.Success() {
-				err = fmt.Errorf("%w (%s)", ErrLoadFailed, result.State)
+			began := time.Now()
+			err = l.runCopies(ctx)
+			run.wall = time.Since(began)
+			if err == nil && l.After != nil {
+				l.After(ctx)
 			}
-			run.wall = result.Wall
 		}
 		if ctx.Err() == nil {
 			run.err = err
 		}
 	}()
 	return run
+}
+
+func (l Load) runCopies(ctx context.Context) error {
+	var copies errgroup.Group
+	for range max(l.Copies, 1) {
+		copies.Go(func() error {
+			cmd := Shell(l.Command)
+			cmd.Stdout = l.Output
+			cmd.Stderr = l.Output
+			result, err := Run(ctx, Job{Cmd: cmd})
+			if err == nil && !result.State.Success() {
+				return fmt.Errorf("%w (%s)", ErrLoadFailed, result.State)
+			}
+			return err
+		})
+	}
+	return copies.Wait()
 }
 
 // finish ends the load of a server that has ended. One that ended well may have
@@ -79,16 +105,22 @@ func (run *loading) finish(ctx context.Context, server *Result) error {
 	}
 	<-run.over
 	if early {
-		return fmt.Errorf("the program ended before the load began (%s), and --load needs a server that stays in the foreground", server.State)
+		return fmt.Errorf("the program ended before the load began (%s), "+
+			"and --load needs a server that stays in the foreground", server.State)
 	}
 	server.Wall = run.wall
 	return cmp.Or(ctx.Err(), run.err)
 }
 
 func (l Load) awaitReady(ctx context.Context) error {
+	select {
+	case <-time.After(l.Warmup):
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 	for began := time.Now(); !l.listening(ctx); {
 		switch waited := time.Since(began); {
-		case l.Ready == "" && waited >= startDelay:
+		case l.Ready == "" && l.Warmup+waited >= startDelay:
 			return nil
 		case waited >= readyLimit:
 			return fmt.Errorf("nothing listened on %s within %s; check the address in --ready", l.Ready, readyLimit)

@@ -3,6 +3,7 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -30,6 +31,10 @@ type Job struct {
 	Foreground bool
 	// Signals carries the signals that schedtax receives, for a foreground program.
 	Signals <-chan os.Signal
+	// Start, if set, starts the program in place of Cmd.Start.
+	Start func(*exec.Cmd) error
+	// Measure asks for the program's peak memory, and for its load's Warmup to be left out of the result.
+	Measure bool
 	// Started, if set, is called as soon as the program has a process.
 	Started func()
 	// Poll, if set, is called a few times a second, and may ask for the program to be stopped.
@@ -43,6 +48,8 @@ type Result struct {
 	State *os.ProcessState
 	// CPU includes the children that the program waited for. A server's Wall is its load's.
 	CPU, Wall time.Duration
+	// PeakMemory is the largest resident size in bytes. It is zero where the system does not tell.
+	PeakMemory int64
 	// Stopped is set if the program was asked to end, and Killed if it then did not.
 	Stopped, Killed bool
 }
@@ -55,13 +62,17 @@ func (r Result) Failed() bool { return !r.State.Success() && !r.Stopped && !died
 // result's State is nil only if the program did not start.
 func Run(ctx context.Context, job Job) (Result, error) {
 	if job.Load.listening(ctx) {
-		return Result{}, fmt.Errorf("something already listens on %s; stop it, or give the server another port", job.Load.Ready)
+		return Result{}, fmt.Errorf("something already listens on %s; "+
+			"stop it, or give the server another port", job.Load.Ready)
 	}
 	if !job.Foreground {
 		isolate(job.Cmd)
 	}
 	job.Cmd.WaitDelay = time.Second // a grandchild may hold a pipe open
-	if err := job.Cmd.Start(); err != nil {
+	if job.Start == nil {
+		job.Start = (*exec.Cmd).Start
+	}
+	if err := job.Start(job.Cmd); err != nil {
 		return Result{}, err
 	}
 	if job.Started != nil {
@@ -88,24 +99,30 @@ type supervisor struct {
 }
 
 func (s *supervisor) await(ctx context.Context) error {
-	began, ended := time.Now(), make(chan time.Duration, 1)
+	began := time.Now()
+	ended := make(chan time.Duration, 1)
 	go func() {
 		_ = s.Cmd.Wait() // the outcome is in ProcessState
 		ended <- time.Since(began)
 	}()
-	load := s.Load.start(ctx)
+	meter := startMeter(s.Job)
+	defer meter.stop()
+	load := s.Load.start(ctx, meter.endWarmup)
 	defer load.cancel()
 	var poll <-chan time.Time
 	if s.Poll != nil {
 		poll = time.Tick(pollEvery)
 	}
-	for cancelled, loadOver := ctx.Done(), load.over; ; {
+	cancelled := ctx.Done()
+	loadOver := load.over
+	for {
 		select {
 		case s.Wall = <-ended:
 			s.State = s.Cmd.ProcessState
 			s.CPU = s.State.UserTime() + s.State.SystemTime()
 			s.noticeLateSignal()
-			return load.finish(ctx, &s.Result)
+			err := load.finish(ctx, &s.Result)
+			return cmp.Or(err, meter.finish(&s.Result))
 		case <-loadOver:
 			loadOver = nil
 			s.stop()
@@ -123,7 +140,8 @@ func (s *supervisor) await(ctx context.Context) error {
 			s.onSignal(signal)
 		case <-s.forward:
 			// Many programs take a second signal as "quit now", so never send one twice.
-			if s.forward = nil; !s.witness.sawSignal() {
+			s.forward = nil
+			if !s.witness.sawSignal() {
 				s.send(s.signal)
 			}
 		case <-s.kill:
@@ -137,7 +155,8 @@ func (s *supervisor) stop() {
 	if s.Stopped {
 		return
 	}
-	s.Stopped, s.kill = true, time.After(StopGrace)
+	s.Stopped = true
+	s.kill = time.After(StopGrace)
 	if s.Foreground {
 		s.send(os.Interrupt)
 	} else {
@@ -148,8 +167,10 @@ func (s *supervisor) stop() {
 func (s *supervisor) onSignal(signal os.Signal) {
 	switch {
 	case !s.Stopped:
-		s.Stopped, s.signal = true, signal
-		s.forward, s.kill = time.After(forwardDelay), time.After(StopGrace)
+		s.Stopped = true
+		s.signal = signal
+		s.forward = time.After(forwardDelay)
+		s.kill = time.After(StopGrace)
 	case s.forward == nil:
 		s.send(os.Kill)
 	}

@@ -9,7 +9,8 @@ import (
 	"syscall"
 )
 
-func shellCommand(line string) *exec.Cmd { return exec.Command("/bin/sh", "-c", line) }
+// Shell returns a command that gives a line to the system's shell.
+func Shell(line string) *exec.Cmd { return exec.Command("/bin/sh", "-c", line) }
 
 // isolate gives a command a process group, by which its children can be ended too.
 func isolate(cmd *exec.Cmd) {

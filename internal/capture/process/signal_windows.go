@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// shellCommand passes the line as typed, since cmd.exe has its own rules for quotes.
-func shellCommand(line string) *exec.Cmd {
+// Shell passes the line as typed, since cmd.exe has its own rules for quotes.
+func Shell(line string) *exec.Cmd {
 	cmd := exec.Command("cmd.exe")
 	cmd.SysProcAttr = &syscall.SysProcAttr{CmdLine: `cmd.exe /S /C "` + line + `"`}
 	return cmd

@@ -1,8 +1,8 @@
-// Package recording defines what was recorded of a program from the inside:
-// CPU samples that know their cause, and a random choice of its waits.
+// Package recording holds the probe's events, one by one, and converts them to
+// evidence. They are CPU samples that know their cause, and a random choice of the program's waits.
 //
-// A recording is stored with encoding/gob, which goes by field names. Fields
-// may be added, but never renamed or given another meaning.
+// Captures of format 2 store a Recording with encoding/gob, which goes by field
+// names. So no field may be renamed or given another meaning.
 package recording
 
 import (
@@ -13,10 +13,12 @@ import (
 	"time"
 
 	"github.com/schedtax/schedtax/internal/callstack"
+	"github.com/schedtax/schedtax/internal/evidence"
 )
 
-// A Recording covers one process. Its times count from its start.
+// A Recording covers a stretch of one process's life. Its times count from the start of the capture.
 type Recording struct {
+	// Length is the time at which the stretch ends.
 	Length  time.Duration
 	Frames  []callstack.Frame
 	Sites   []Site
@@ -28,18 +30,14 @@ type Recording struct {
 	Holdups []Holdup
 	// Freezes are the times when the OS did not run even the runtime's monitor thread.
 	Freezes []Pause
-	// Readings are the CPU time that the OS had counted, a few times a second.
-	Readings []Reading
-	// Watched is the time that Waits, Lives and Uses cover, if that is less than Length.
+	// Watched and Unsampled are set only in a stored recording of a process that was watched from outside.
+	// Watched is the time that its Waits and Lives stand for.
 	Watched time.Duration
 	// Unsampled is CPU time in the kernel that could not be sampled. One sample stands for it all.
 	Unsampled time.Duration
-
-	stacks []callstack.Stack
+	// Lost counts the records that were dropped because schedtax did not read them in time.
+	Lost int64
 }
-
-// A Reading is the CPU time that the process had used at some moment.
-type Reading struct{ At, CPU time.Duration }
 
 // An ID indexes Sites. Zero stands for none.
 type ID int32
@@ -61,10 +59,9 @@ type Sample struct {
 	Born, For ID
 	// Blame is the site that sent the thread into the scheduler, and Reason what happened there.
 	Blame  ID
-	Reason Reason
-	// Object is the address of the lock or Cond that was last operated on. Channel is where the channel was made.
-	Object  uint64
-	Channel ID
+	Reason evidence.Reason
+	// Object is the address of the lock or Cond that was last operated on.
+	Object uint64
 	// Goroutine is zero in the scheduler. Root and Hops are as in a Holdup.
 	Goroutine uint64
 	Root      ID
@@ -75,20 +72,6 @@ type Sample struct {
 	By       ID
 	Position uint32
 }
-
-// A Reason is why a thread is in the scheduler.
-type Reason uint8
-
-// The reasons.
-const (
-	Waiting   Reason = iota // a goroutine waited or yielded
-	Waking                  // a goroutine woke or started another
-	Exiting                 // a goroutine that was started there ended
-	Firing                  // a timer that was set there fired
-	Preempted               // a goroutine that worked for that site used up its time
-	Returning               // a call came back to find its P gone
-	Stopping                // the world was stopped
-)
 
 // An End is how a wait ended.
 type End uint8
@@ -125,31 +108,18 @@ type Wait struct {
 
 // A Life is the end of a goroutine whose start is among the Waits.
 type Life struct {
-	Born       ID
-	Count      int64
+	Born  ID
+	Count int64
+	// Ran stops counting once the goroutine has waited eight times.
 	Ended, Ran time.Duration
-	// Waits stops counting, and Ran with it, once it passes eight.
-	Waits int32
 }
-
-// An Outcome is what came of an operation.
-type Outcome uint8
-
-// The outcomes.
-const (
-	Sent     Outcome = iota
-	Received         // an item
-	Closed           // a receive from a closed channel
-	Missed           // the default case
-	Armed            // a timer
-)
 
 // A Use counts the operations of one kind at one site, whether or not they waited.
 type Use struct {
-	Outcome Outcome
+	Outcome evidence.Outcome
 	// Channel is where the channel was made. For a send, From is that of the item that its goroutine received just before.
 	Site, Born, Channel, From ID
-	ItemSize, Capacity        int32
+	ItemSize                  int32
 	Count                     int64
 }
 
@@ -162,21 +132,9 @@ type Pause struct {
 	Collect bool
 }
 
-// A HoldupKind is what a goroutine was kept waiting for.
-type HoldupKind uint8
-
-// The kinds of hold-up.
-const (
-	Queued  HoldupKind = iota // a P, or for its timer or socket to be noticed
-	OnLock                    // a mutex
-	OnOther                   // another goroutine
-	OnSlot                    // a goroutine that had just waited in the same place, as happens in a pool
-	Drafted                   // its own share of a collection
-)
-
 // A Holdup is a wait of several milliseconds. They are watched for all the time, not picked at random.
 type Holdup struct {
-	Kind  HoldupKind
+	Kind  evidence.HoldupKind
 	Count int64
 	// Site is where it waited, and By is the whole stack of its waker.
 	Site, By ID
@@ -188,41 +146,20 @@ type Holdup struct {
 	Due, Readied, Ended time.Duration
 }
 
-// Stack returns a site's own frames, or nil if there is no such site.
-func (r *Recording) Stack(id ID) callstack.Stack {
-	if id <= 0 || int(id) >= len(r.stacks) {
-		return nil
-	}
-	return r.stacks[id]
-}
-
-// For returns the frames of the site that a site's goroutine worked for.
-func (r *Recording) For(id ID) callstack.Stack {
-	if id <= 0 || int(id) >= len(r.Sites) {
-		return nil
-	}
-	return r.Stack(r.Sites[id].For)
-}
-
-// Write stores the recording.
-func (r *Recording) Write(w io.Writer) error { return gob.NewEncoder(w).Encode(r) }
-
-// maxSize is ten times the largest recording that schedtax makes.
+// maxSize is ten times the largest recording that a capture of format 2 holds.
 const maxSize = 256 << 20
 
-// Read loads a recording.
+// Read loads the recording of a capture of format 2.
 func Read(in io.Reader) (*Recording, error) {
 	r := new(Recording)
 	if err := gob.NewDecoder(io.LimitReader(in, maxSize)).Decode(r); err != nil {
 		return nil, fmt.Errorf("the recording is corrupt or cut short (%w); capture it again", err)
 	}
-	r.stacks = make([]callstack.Stack, len(r.Sites))
-	for id, site := range r.Sites {
+	for _, site := range r.Sites {
 		for _, frame := range site.Frames {
 			if frame < 0 || int(frame) >= len(r.Frames) {
 				return nil, errors.New("the recording names a frame that it lacks; capture it again")
 			}
-			r.stacks[id] = append(r.stacks[id], r.Frames[frame])
 		}
 	}
 	return r, nil

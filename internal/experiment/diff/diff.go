@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/schedtax/schedtax/internal/experiment/stats"
 	"github.com/schedtax/schedtax/internal/report"
 	"github.com/schedtax/schedtax/internal/units"
 )
@@ -32,7 +33,8 @@ func Compare(before, after Runs) *report.Diff {
 		Schema: report.Schema, Before: before.describe(), After: after.describe(),
 		Findings: []report.DiffFinding{}, Warnings: append([]string{}, slices.Concat(before.Warnings, after.Warnings)...),
 	}}
-	c.CPUSeconds, c.WallSeconds = c.change(cpuSeconds, timeNoise), c.change(wallSeconds, timeNoise)
+	c.CPUSeconds = c.change(cpuSeconds, timeNoise)
+	c.WallSeconds = c.change(wallSeconds, timeNoise)
 	c.CPURate = c.change(cpuRate, timeNoise)
 	c.Tax = c.change(taxShare, shareNoise(before, after, loneTaxNoise))
 	c.addFindings()
@@ -77,8 +79,15 @@ func (c *comparison) addSaving() {
 // code differ widely, so it must double or halve, unless a finding went or came to match.
 func (c *comparison) beyondLoneNoise(change *report.DiffChange) bool {
 	const alone, withFinding = 2, 1.2
-	match := map[bool]report.DiffStatus{true: report.DiffFixed, false: report.DiffNew}[change.Delta() < 0]
-	return apart(change, alone) || apart(change, withFinding) && slices.ContainsFunc(c.Findings, func(f report.DiffFinding) bool { return f.Status == match })
+	matching := report.DiffNew
+	if change.Delta() < 0 {
+		matching = report.DiffFixed
+	}
+	explained := slices.ContainsFunc(c.Findings, func(f report.DiffFinding) bool { return f.Status == matching })
+	if explained {
+		return apart(change, withFinding)
+	}
+	return apart(change, alone)
 }
 
 // predicted sums what was predicted before for some findings, or is nil if there are none.
@@ -98,7 +107,8 @@ func (c *comparison) predicted(include func(report.DiffFinding) bool) *report.Sa
 // chooseBasis picks the measure of CPU that stands for equal work on both sides.
 func (c *comparison) chooseBasis() (report.Basis, *report.DiffChange) {
 	if c.sameBenchmarks() {
-		if c.CPUPerOp = c.change(cpuPerOp, timeNoise); c.CPUPerOp != nil {
+		c.CPUPerOp = c.change(cpuPerOp, timeNoise)
+		if c.CPUPerOp != nil {
 			c.warn("a benchmark runs for a set time, so CPU is compared per operation: its ns/op times the CPU rate of the whole run")
 			return report.ByOperation, c.CPUPerOp
 		}
@@ -112,7 +122,8 @@ func (c *comparison) chooseBasis() (report.Basis, *report.DiffChange) {
 		return report.BySharesOnly, nil
 	case why == "":
 		if work := c.change(workSeconds, timeNoise); work != nil && apart(work, unlikeWork) {
-			c.warn("useful work went from %s to %s CPU-s; the saving holds only if both sides had the same input", units.Number(work.Before), units.Number(work.After))
+			c.warn("useful work went from %s to %s CPU-s; the saving holds only if both sides had the same input",
+				units.Number(work.Before), units.Number(work.After))
 		}
 		return report.ByTotal, c.CPUSeconds
 	case c.CPURate == nil:
@@ -152,7 +163,7 @@ func lostAReplica(r *report.Report) bool {
 }
 
 func isExcerpt(r *report.Report) bool {
-	return r.Program.Stopped || r.Program.Origin == "attach" || r.Program.Origin == "files"
+	return r.Program.Stopped || slices.Contains([]string{"attach", "watch", "files"}, r.Program.Origin)
 }
 
 func apart(c *report.DiffChange, factor float64) bool {
@@ -179,10 +190,12 @@ func (c *comparison) warnOfEvidence() {
 		}
 	}
 	switch runs := min(c.Before.Runs, c.After.Runs); {
-	case runs > 1 && runs < rankTestRuns && c.Saving != nil && !c.Saving.Significant && math.Abs(c.Saving.Share) > loneTimeNoise:
-		c.warn("CPU differs by %s, but %d runs are too few to tell that from noise; take %d or more a side", units.Percent(math.Abs(c.Saving.Share)), runs, rankTestRuns)
+	case runs > 1 && runs < stats.RankTestRuns && c.Saving != nil && !c.Saving.Significant && math.Abs(c.Saving.Share) > loneTimeNoise:
+		c.warn("CPU differs by %s, but %d runs are too few to tell that from noise; take %d or more a side",
+			units.Percent(math.Abs(c.Saving.Share)), runs, stats.RankTestRuns)
 	case runs == 1:
-		c.warn("one run a side cannot tell a change in CPU from noise, unless it is large; 'schedtax try --against REV' measures it, or give a folder of %d or more runs a side", rankTestRuns)
+		c.warn("one run a side cannot tell a change in CPU from noise, unless it is large; "+
+			"'schedtax try --against REV' measures it, or give a folder of %d or more runs a side", stats.RankTestRuns)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/schedtax/schedtax/internal/experiment/stats"
 	"github.com/schedtax/schedtax/internal/report"
 )
 
@@ -24,8 +25,9 @@ func (c *comparison) addFindings() {
 		if old := before.last(); old != nil && (old.Line != f.Line || baseName(old.File) != baseName(f.File)) {
 			f.MovedFrom = &old.Location
 		}
-		if f.Status, f.Note = c.status(before, after); f.Status == report.DiffAccepted {
-			c.AcceptedGrowth += max(median(after.each(cost))-median(before.each(cost)), 0)
+		f.Status, f.Note = c.status(before, after)
+		if f.Status == report.DiffAccepted {
+			c.AcceptedGrowth += max(stats.Median(after.each(cost))-stats.Median(before.each(cost)), 0)
 		}
 		c.Findings = append(c.Findings, f)
 	}
@@ -124,9 +126,9 @@ func (t track) saving() *report.Saving {
 		return nil
 	}
 	return &report.Saving{
-		Share: median(seen.each(share)),
-		Low:   median(seen.each(func(s *sighting) float64 { return s.Saving.Low })),
-		High:  median(seen.each(func(s *sighting) float64 { return s.Saving.High })),
+		Share: stats.Median(seen.each(share)),
+		Low:   stats.Median(seen.each(func(s *sighting) float64 { return s.Saving.Low })),
+		High:  stats.Median(seen.each(func(s *sighting) float64 { return s.Saving.High })),
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schedtax/schedtax/internal/callstack"
 	"github.com/schedtax/schedtax/internal/report"
 )
 
@@ -37,13 +38,15 @@ func follow(reports []*report.Report) []track {
 		slices.SortStableFunc(pairs, func(a, b pair) int { return cmp.Compare(b.score, a.score) })
 		for _, p := range pairs {
 			if tracks[p.track][run] == nil {
-				tracks[p.track][run], found[p.found] = found[p.found], nil
+				tracks[p.track][run] = found[p.found]
+				found[p.found] = nil
 			}
 		}
 		for _, s := range found {
 			if s != nil {
 				t := make(track, len(reports))
-				t[run], tracks = s, append(tracks, t)
+				t[run] = s
+				tracks = append(tracks, t)
 			}
 		}
 	}
@@ -100,6 +103,9 @@ func likeness(a, b report.Finding) int {
 		return enough // a cause that belongs to the whole process
 	}
 	best *= 2
+	if a.ID != "" && a.ID == b.ID {
+		best += enough
+	}
 	for _, x := range lines(a) {
 		for _, y := range lines(b) {
 			if score := lineLikeness(x, y); score > sameText {
@@ -122,7 +128,7 @@ func lineLikeness(a, b report.Location) (score int) {
 	same := func(x, y string) bool { return x != "" && x == y }
 	textA, textB := code(a.Source), code(b.Source)
 	file := same(baseName(a.File), baseName(b.File))
-	function := same(enclosing(a.Func), enclosing(b.Func))
+	function := same(callstack.Enclosing(a.Func), callstack.Enclosing(b.Func))
 	if function {
 		score += sameFunction
 	}
@@ -158,8 +164,3 @@ func code(line string) string {
 }
 
 var onlyKeywords = regexp.MustCompile(`^(select|for|go|defer|func|default|\W)*$`)
-
-var closureSuffix = regexp.MustCompile(`([.-](func|gowrap|deferwrap|range)?\d+)+$`)
-
-// enclosing drops the numbers of closures, which shift when one is added.
-func enclosing(function string) string { return closureSuffix.ReplaceAllString(function, "") }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/schedtax/schedtax/internal/analyze"
 	"github.com/schedtax/schedtax/internal/capture/input"
-	"github.com/schedtax/schedtax/internal/read/plain"
+	"github.com/schedtax/schedtax/internal/format/plain"
 	"github.com/schedtax/schedtax/internal/report"
 )
 
@@ -34,7 +34,8 @@ func Open(ctx context.Context, name string) (Runs, error) {
 		case seen[fingerprintOf(r)] != "":
 			runs.Warnings = append(runs.Warnings, fmt.Sprintf("%s is the same run as %s, and counts once", f.Name, seen[fingerprintOf(r)]))
 		default:
-			seen[fingerprintOf(r)], runs.Reports = f.Name, append(runs.Reports, r)
+			seen[fingerprintOf(r)] = f.Name
+			runs.Reports = append(runs.Reports, r)
 		}
 	}
 	if len(runs.Reports) == 0 {

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/schedtax/schedtax/internal/experiment/stats"
 	"github.com/schedtax/schedtax/internal/report"
 )
 
@@ -45,7 +46,8 @@ func (s Runs) samples() float64 {
 func (s Runs) describe() report.DiffSide {
 	side := report.DiffSide{Name: s.Name, Runs: len(s.Reports)}
 	for _, r := range s.Reports {
-		if side.Doubt = r.Doubt(); side.Doubt != "" {
+		side.Doubt = r.Doubt()
+		if side.Doubt != "" {
 			break
 		}
 	}
@@ -96,7 +98,7 @@ func cpuPerOp(r *report.Report) (float64, bool) {
 	times := benchmarkTimes(r)
 	var logSum float64
 	for _, name := range slices.Sorted(maps.Keys(times)) {
-		logSum += math.Log(median(times[name]))
+		logSum += math.Log(stats.Median(times[name]))
 	}
 	return rate * math.Exp(logSum/float64(len(times))), ok && len(times) > 0
 }

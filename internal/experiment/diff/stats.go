@@ -2,16 +2,12 @@ package diff
 
 import (
 	"math"
-	"slices"
 
-	"golang.org/x/perf/benchmath"
-
+	"github.com/schedtax/schedtax/internal/experiment/stats"
 	"github.com/schedtax/schedtax/internal/report"
 )
 
 const (
-	// rankTestRuns is the fewest runs a side at which a rank test can reach p < 0.05.
-	rankTestRuns = 4
 	// A lone run says nothing of its own spread, so these stand in for a test:
 	// the least change of a time, of the tax, and of a finding's saving.
 	loneTimeNoise   = 0.10
@@ -36,29 +32,13 @@ func compare(before, after []float64, lone noise) *report.DiffChange {
 	if len(before) == 0 || len(after) == 0 {
 		return nil
 	}
-	c := &report.DiffChange{Before: median(before), After: median(after)}
-	fewest := min(len(before), len(after))
-	// Runs with no spread, too, give a test nothing to go on.
-	if fewest == 1 || constant(before) && constant(after) {
+	c := &report.DiffChange{Before: stats.Median(before), After: stats.Median(after)}
+	test, tested := stats.Unpaired(before, after)
+	if !tested {
 		c.Significant = math.Abs(c.Delta()) > lone(c.Before, c.After)
 		return c
 	}
-	var test benchmath.Assumption = benchmath.AssumeNothing
-	if fewest < rankTestRuns {
-		test = benchmath.AssumeNormal
-	}
-	c.P = new(test.Compare(sample(before), sample(after)).P)
-	c.Significant = *c.P < benchmath.DefaultThresholds.CompareAlpha
+	c.P = &test.P
+	c.Significant = test.Significant
 	return c
-}
-
-func sample(values []float64) *benchmath.Sample {
-	return benchmath.NewSample(slices.Clone(values), &benchmath.DefaultThresholds)
-}
-
-func constant(values []float64) bool { return slices.Min(values) == slices.Max(values) }
-
-func median(values []float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }

@@ -6,28 +6,74 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/diff"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/schedtax/schedtax/internal/capture/process"
+	"github.com/schedtax/schedtax/internal/format/plain"
+	"github.com/schedtax/schedtax/internal/gocmd"
 )
 
-// patch returns the changes in the form that git apply takes.
-func (w *workspace) patch(changed files) string {
+// runTool returns a tool's stdout. Its error is what the tool said on stderr.
+func runTool(ctx context.Context, dir string, env []string, name string, args ...string) ([]byte, error) {
+	var stdout, stderr bytes.Buffer
+	cmd := exec.Command(name, args...)
+	cmd.Dir = dir
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
+	cmd.Env = append(cmd.Environ(), env...)
+	ended, err := process.Run(ctx, process.Job{Cmd: cmd})
+	if err == nil && !ended.State.Success() {
+		err = errors.New(cmp.Or(strings.TrimSpace(stderr.String()), name+" "+args[0]+": "+ended.State.String()))
+	}
+	return stdout.Bytes(), err
+}
+
+func git(ctx context.Context, dir string, args ...string) ([]byte, error) {
+	return runTool(ctx, dir, nil, "git", args...)
+}
+
+// repositoryOf returns the top of the git repository that holds dir, or dir itself if none does.
+func repositoryOf(ctx context.Context, dir string) string {
+	up, _ := git(ctx, dir, "rev-parse", "--show-cdup")
+	return filepath.Join(dir, strings.TrimSpace(string(up)))
+}
+
+// patchRoot returns a folder from which git apply reaches all the given ones. It refuses a path
+// that leads upwards, and inside a repository it takes paths to start from the top.
+func patchRoot(ctx context.Context, dirs []string) string {
+	common := dirs[0]
+	for _, dir := range dirs {
+		for !gocmd.Within(common, dir) && filepath.Dir(common) != common {
+			common = filepath.Dir(common)
+		}
+	}
+	return repositoryOf(ctx, common)
+}
+
+// patch returns changed files in the form that git apply takes.
+func (p *project) patch(changed gocmd.Files) string {
 	var out strings.Builder
 	for _, path := range slices.Sorted(maps.Keys(changed)) {
-		name, _ := filepath.Rel(w.root, path)
+		name, _ := filepath.Rel(p.root, path)
 		name = filepath.ToSlash(name)
-		old, from, to, mode := w.read(path), "a/"+name, "b/"+name, ""
+		old := p.tool.Read(path)
+		from := "a/" + name
+		to := "b/" + name
+		mode := ""
 		if old == nil {
-			from, mode = "/dev/null", "new file mode 100644\n"
+			from = "/dev/null"
+			mode = "new file mode 100644\n"
 		} else if changed[path] == nil {
-			to, mode = "/dev/null", "deleted file mode 100644\n"
+			to = "/dev/null"
+			mode = "deleted file mode 100644\n"
 		}
 		if _, hunks, differs := bytes.Cut(diff.Diff(from, old, to, changed[path]), []byte("\n")); differs {
 			fmt.Fprintf(&out, "diff --git a/%s b/%[1]s\n%s%s", name, mode, hunks)
@@ -38,39 +84,51 @@ func (w *workspace) patch(changed files) string {
 
 // readPatch returns the files as a patch would leave them. Its paths may start
 // from the repository, the current folder, the module or the package.
-func (w *workspace) readPatch(ctx context.Context, name string) (files, error) {
+func (p *project) readPatch(ctx context.Context, name string) (gocmd.Files, error) {
 	text, err := os.ReadFile(name)
-	if err == nil {
-		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
-	}
-	patch := filepath.Join(w.temp, "change.patch")
-	// Editors drop the last newline, without which git calls a patch corrupt.
-	if err := cmp.Or(err, os.WriteFile(patch, append(bytes.TrimSuffix(text, []byte("\n")), '\n'), 0o600)); err != nil {
-		return nil, err
-	}
-	var first error
-	for _, strip := range []string{"-p1", "-p0"} {
-		for _, base := range []string{w.root, absolute("."), filepath.Dir(w.goEnv.GOMOD), w.dir} {
-			changed, err := w.applyToCopy(ctx, patch, base, strip)
-			if err == nil {
-				return changed, nil
-			}
-			first = cmp.Or(first, err)
-		}
-	}
-	return nil, fmt.Errorf("%s does not apply to the tree as it is now; make it again with git diff, or if it is applied already use --against HEAD:\n%w", name, first)
-}
-
-func (w *workspace) applyToCopy(ctx context.Context, patch, base, strip string) (files, error) {
-	dir, err := os.MkdirTemp(w.temp, "tree")
 	if err != nil {
 		return nil, err
 	}
-	apply := func(args ...string) ([]byte, error) {
-		return run(ctx, dir, []string{"GIT_CEILING_DIRECTORIES=" + w.temp}, "git", slices.Concat([]string{"apply", strip, "--ignore-whitespace"}, args, []string{patch})...)
+	text, err = io.ReadAll(plain.Text(bytes.NewReader(text)))
+	if err != nil {
+		return nil, err
+	}
+	// Editors drop the last newline, without which git calls a patch corrupt.
+	text = append(bytes.TrimSuffix(text, []byte("\n")), '\n')
+	patch := filepath.Join(p.tool.Temp, "change.patch")
+	if err := os.WriteFile(patch, text, 0o600); err != nil {
+		return nil, err
+	}
+	bases := []string{p.root, gocmd.Absolute("."), repositoryOf(ctx, p.moduleDir()), p.moduleDir(), p.main.Dir}
+	var firstErr error
+	for _, strip := range []string{"-p1", "-p0"} {
+		for _, base := range slices.Compact(slices.Clone(bases)) {
+			changed, err := p.applyToCopy(ctx, patch, base, strip)
+			if err == nil {
+				return changed, nil
+			}
+			firstErr = cmp.Or(firstErr, err)
+		}
+	}
+	return nil, fmt.Errorf("%s does not apply to the tree as it is now; make it again with git diff, "+
+		"or if it is applied already use --against HEAD:\n%w", name, firstErr)
+}
+
+// applyToCopy applies a patch to copies of the files that it names.
+func (p *project) applyToCopy(ctx context.Context, patch, base, strip string) (gocmd.Files, error) {
+	dir, err := os.MkdirTemp(p.tool.Temp, "tree")
+	if err != nil {
+		return nil, err
+	}
+	apply := func(flags ...string) ([]byte, error) {
+		args := slices.Concat([]string{"apply", strip, "--ignore-whitespace"}, flags, []string{patch})
+		return runTool(ctx, dir, []string{"GIT_CEILING_DIRECTORIES=" + p.tool.Temp}, "git", args...)
+	}
+	forward, err := apply("--numstat", "-z")
+	if err != nil {
+		return nil, err
 	}
 	// Only the reverse lists the old name of a file that is renamed.
-	forward, err := apply("--numstat", "-z")
 	reverse, _ := apply("--numstat", "-z", "-R")
 	var names []string
 	for _, line := range splitNUL(append(forward, reverse...)) {
@@ -78,42 +136,86 @@ func (w *workspace) applyToCopy(ctx context.Context, patch, base, strip string) 
 		if !filepath.IsLocal(name) {
 			return nil, fmt.Errorf("%s is outside the tree", name)
 		}
-		if names = append(names, name); w.read(filepath.Join(base, name)) != nil {
-			copied := filepath.Join(dir, name)
-			err = errors.Join(err, os.MkdirAll(filepath.Dir(copied), 0o700), os.WriteFile(copied, w.read(filepath.Join(base, name)), 0o600))
+		names = append(names, name)
+		content := p.tool.Read(filepath.Join(base, name))
+		if content == nil {
+			continue
+		}
+		copied := filepath.Join(dir, name)
+		err := errors.Join(os.MkdirAll(filepath.Dir(copied), 0o700), os.WriteFile(copied, content, 0o600))
+		if err != nil {
+			return nil, err
 		}
 	}
-	if err == nil {
-		_, err = apply()
+	if _, err := apply(); err != nil {
+		return nil, err
 	}
-	changed := files{}
+	changed := gocmd.Files{}
 	for _, name := range names {
 		changed[filepath.Join(base, name)], _ = os.ReadFile(filepath.Join(dir, name))
 	}
-	return changed, err
+	return changed, nil
 }
 
-// readRevision returns the files that differ at a revision, as they were then.
-func (w *workspace) readRevision(ctx context.Context, revision string) (files, error) {
-	git := func(args ...string) ([]byte, error) { return run(ctx, w.root, nil, "git", args...) }
-	out, err := git("rev-parse", "--verify", "--end-of-options", revision+"^{commit}")
+// readRevision returns the files that differ at a revision of the package's repository, as they were then.
+func (t *trial) readRevision(ctx context.Context, revision string) (gocmd.Files, error) {
+	repository := repositoryOf(ctx, t.moduleDir())
+	commit, err := git(ctx, repository, "rev-parse", "--verify", "--end-of-options", revision+"^{commit}")
 	if err != nil {
-		return nil, fmt.Errorf("--against needs a revision of the git repository that holds the package, and %s is none: %w", revision, err)
+		return nil, fmt.Errorf("--against needs a revision of the git repository that holds the package, "+
+			"and %s is none: %w", revision, err)
 	}
-	// Unlike git diff, these never write to the index.
-	commit := strings.TrimSpace(string(out))
-	tracked, err := git("diff-index", "--name-only", "-z", "--ignore-submodules", commit, "--")
-	untracked, _ := git("ls-files", "--others", "--exclude-standard", "-z", "--", "*.go", "*.s", "*.c", "*.h")
-	then := files{}
-	for _, name := range splitNUL(append(tracked, untracked...)) {
-		text, missing := git("cat-file", "--filters", commit+":"+name)
-		if path := filepath.Join(w.root, name); missing != nil {
-			then[path] = nil
-		} else if !bytes.Equal(text, w.read(path)) {
-			then[path] = append([]byte{}, text...)
+	for _, dir := range t.moduleDirs() {
+		if !gocmd.Within(repository, dir) {
+			t.warn("%s is outside the repository, so it is the same on both sides", dir)
 		}
 	}
-	return then, err
+	then := gocmd.Files{}
+	return then, t.readCommit(ctx, repository, strings.TrimSpace(string(commit)), then)
+}
+
+// readCommit adds to then the files that differ at a commit, in a repository and in its submodules.
+func (p *project) readCommit(ctx context.Context, repository, commit string, then gocmd.Files) error {
+	// Unlike git diff, these commands never write to the index.
+	tracked, err := git(ctx, repository, "diff-index", "--name-only", "-z", "--ignore-submodules", commit, "--")
+	if err != nil {
+		return err
+	}
+	untracked, err := git(ctx, repository, "ls-files", "--others", "--exclude-standard", "-z", "--",
+		"*.go", "*.s", "*.c", "*.h", "*.pgo")
+	if err != nil {
+		return err
+	}
+	for _, name := range splitNUL(append(tracked, untracked...)) {
+		path := filepath.Join(repository, name)
+		content, missing := git(ctx, repository, "cat-file", "--filters", commit+":"+name)
+		if missing != nil {
+			then[path] = nil
+		} else if !bytes.Equal(content, p.tool.Read(path)) {
+			then[path] = append([]byte{}, content...) // An empty file must not be nil, which means deleted.
+		}
+	}
+	return p.readSubmodules(ctx, repository, commit, then)
+}
+
+func (p *project) readSubmodules(ctx context.Context, repository, commit string, then gocmd.Files) error {
+	entries, err := git(ctx, repository, "ls-tree", "-r", "-d", "-z", commit)
+	if err != nil {
+		return err
+	}
+	for _, entry := range splitNUL(entries) {
+		// An entry is "MODE TYPE OBJECT\tNAME", and a submodule's type is commit.
+		description, name, _ := strings.Cut(entry, "\t")
+		fields := strings.Fields(description)
+		dir := filepath.Join(repository, name)
+		if _, err := os.Stat(filepath.Join(dir, ".git")); fields[1] != "commit" || err != nil {
+			continue // A submodule that is not checked out is in neither build.
+		}
+		if err := p.readCommit(ctx, dir, fields[2], then); err != nil {
+			return fmt.Errorf("cannot read the submodule %s as it was then; run git fetch in it: %w", name, err)
+		}
+	}
+	return nil
 }
 
 func splitNUL(out []byte) []string {

@@ -1,103 +1,165 @@
 package try
 
 import (
+	"bytes"
+	"cmp"
 	"context"
-	"fmt"
-	"maps"
+	"encoding/json"
+	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/schedtax/schedtax/internal/capture/process"
 	"github.com/schedtax/schedtax/internal/report"
+	"github.com/schedtax/schedtax/internal/units"
 )
 
-const dataRace = "WARNING: DATA RACE"
+// A package's tests get a quarter of the budget, and at least this long.
+const leastTestTime = 15 * time.Second
 
-var (
-	testFailure = regexp.MustCompile(`(?m)^\s*(--- FAIL: \S+|FAIL\t\S+( \[\w+ failed\])?|` + dataRace + `|panic: test timed out)`)
-	// slowTests matches a package that took 2 s or more.
-	slowTests = regexp.MustCompile(`(?m)^ok  \t\S+\t([2-9]|\d\d+)\.\d+s`)
-	noRace    = regexp.MustCompile(`-race (requires|is not supported)|C compiler .* not found`)
-)
-
-// test runs the tests of the changed packages, and of the one that was named.
-// A test that fails without the change too does not count against it.
-func (t *trial) test(ctx context.Context, c *change) {
-	if c.tested || c.rejected() || ctx.Err() != nil {
-		return
+// checkTests runs the tests of the changed packages, and of the one that was named.
+// A test counts against a change only if it fails twice with it, and passes without it.
+func (t *trial) checkTests(ctx context.Context, c *candidate) error {
+	if !t.editable() || !t.changesSource(c) && !t.Test {
+		return nil
 	}
-	changed := slices.Concat(slices.Collect(maps.Keys(c.files)), slices.Collect(maps.Keys(t.original.files)))
-	own, _ := t.ownPackages(ctx, c.files)
-	var dirs []string
-	for _, p := range own {
-		touched := slices.ContainsFunc(changed, func(path string) bool { return filepath.Dir(path) == p.Dir }) ||
-			slices.ContainsFunc(p.Imports, func(path string) bool { return c.module != "" && strings.HasPrefix(path, c.module) })
-		if (touched || !p.DepOnly) && len(p.TestGoFiles)+len(p.XTestGoFiles) > 0 {
-			dirs = append(dirs, p.Dir)
-		}
-	}
-	if len(changed) == 0 || len(dirs) == 0 {
-		if c.tested = true; len(changed) > 0 {
-			c.Unchecked = append(c.Unchecked, "tests and races: the changed packages have no tests")
-		}
-		return
+	dirs := t.packagesToTest(c)
+	if len(dirs) == 0 {
+		c.Unchecked = append(c.Unchecked, "tests: the changed packages have none")
+		return nil
 	}
 	t.Status("testing: " + c.Change)
-	failures, out := t.findFailures(ctx, c.files, dirs)
-	var known []string
-	if key := strings.Join(dirs, "\n"); len(failures) > 0 {
-		if _, ran := t.knownFailures[key]; !ran {
-			t.knownFailures[key], _ = t.findFailures(ctx, t.original.files, dirs)
+	race := t.changesSource(c) && !t.races.unavailable
+	run, err := t.runTests(ctx, c, dirs, race)
+	if err != nil {
+		return err
+	}
+	if len(run.failures) == 0 {
+		t.noteTests(c, run, race)
+		return nil
+	}
+	key := strings.Join(dirs, "\n")
+	if _, ran := t.knownFailures[key]; !ran {
+		t.Status("testing: the original")
+		original, err := t.runTests(ctx, t.original, dirs, race)
+		if err != nil {
+			return err
 		}
-		known = t.knownFailures[key]
+		t.knownFailures[key] = original.failures
 	}
-	fresh := slices.DeleteFunc(failures, func(failure string) bool { return slices.Contains(known, failure) })
-	switch c.tested = ctx.Err() == nil; {
-	case !c.tested:
-	case len(fresh) > 0:
-		c.reject(report.Breaks, fmt.Errorf("tests fail that pass without it: %s\n%s", strings.Join(fresh, "; "), out))
-	case len(known) > 0:
-		c.Unchecked = append(c.Unchecked, "some tests, which fail or time out without the change too: "+strings.Join(known, "; "))
-	case t.noRace:
-		c.Checked, c.Unchecked = append(c.Checked, "the tests"), append(c.Unchecked, "races: -race is not available here")
-	default:
-		c.Checked = append(c.Checked, "the tests, with -race")
+	fresh := slices.DeleteFunc(slices.Clone(run.failures), func(name string) bool {
+		return slices.Contains(t.knownFailures[key], name)
+	})
+	if len(fresh) == 0 {
+		c.Unchecked = append(c.Unchecked,
+			"some tests, which fail or time out without the change too: "+strings.Join(run.failures, ", "))
+		return nil
 	}
+	again, err := t.runTests(ctx, c, dirs, race)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(fresh, func(name string) bool { return slices.Contains(again.failures, name) }) {
+		c.reject(report.Breaks, "tests fail that pass without it: "+strings.Join(fresh, ", ")+"\n"+run.output[fresh[0]])
+	} else {
+		c.doubt = cmp.Or(c.doubt, "a test that passes without it failed in one run of two: "+fresh[0])
+	}
+	return nil
 }
 
-// findFailures repeats quick tests, since a race need not show in one run. Only
-// a race counts then, because some tests cannot be run twice in one process.
-func (t *trial) findFailures(ctx context.Context, changed files, dirs []string) (failures []string, output string) {
-	const repeats = 5
-	if failures, output = t.runTests(ctx, changed, dirs, 1); len(failures) > 0 || t.noRace || slowTests.MatchString(output) {
-		return failures, output
+func (t *trial) noteTests(c *candidate, run testRun, race bool) {
+	if run.passed == 0 {
+		c.Unchecked = append(c.Unchecked, "tests: the changed packages have none")
+		return
 	}
-	if failures, output = t.runTests(ctx, changed, dirs, repeats); slices.Contains(failures, dataRace) {
-		return failures, output
+	checked := units.Plural(run.passed, "test")
+	if race {
+		checked += ", with -race"
 	}
-	return nil, ""
+	c.Checked = append(c.Checked, checked)
+	// A benchmark has no result to compare. Its iterations are fixed,
+	// and its package's tests say that the code is right.
+	c.vouchedFor = c.vouchedFor || t.Test
 }
 
-func (t *trial) runTests(ctx context.Context, changed files, dirs []string, count int) (failures []string, output string) {
-	limit := max(t.budget/4, 15*time.Second)
-	out, err := t.goCommand(ctx, changed, "test", append([]string{fmt.Sprint("-count=", count), "-vet=off", "-timeout=" + limit.String(), fmt.Sprint("-race=", !t.noRace)}, dirs...)...)
-	if err != nil && !t.noRace && noRace.MatchString(err.Error()) {
-		t.noRace = true
-		return t.runTests(ctx, changed, dirs, count)
-	}
-	if err == nil {
-		return nil, string(out)
-	}
-	output = strings.TrimSpace(string(out) + err.Error())
-	for _, match := range testFailure.FindAllStringSubmatch(output, -1) {
-		if failure := strings.Join(strings.Fields(match[1]), " "); !slices.Contains(failures, failure) {
-			failures = append(failures, failure)
+// packagesToTest returns the folders of the user's packages that a change touches, and that have tests.
+func (t *trial) packagesToTest(c *candidate) []string {
+	changed := t.changedPaths(c)
+	var dirs []string
+	for _, pkg := range t.own {
+		edited := slices.ContainsFunc(changed, func(path string) bool { return filepath.Dir(path) == pkg.Dir })
+		if pkg.HasTests() && (pkg == t.main || edited || slices.ContainsFunc(pkg.Imports, c.upgraded)) {
+			dirs = append(dirs, pkg.Dir)
 		}
 	}
-	if len(failures) == 0 {
-		failures = []string{"go test"}
+	return dirs
+}
+
+// A testRun is the result of go test.
+type testRun struct {
+	passed int
+	// failures names the tests that failed, or their package if it failed in another way. Output has what each printed.
+	failures []string
+	output   map[string]string
+}
+
+// A testEvent is a line of go test -json.
+type testEvent struct{ Action, Package, Test, Output string }
+
+func (t *trial) runTests(ctx context.Context, c *candidate, dirs []string, race bool) (testRun, error) {
+	tool, err := t.toolFor(ctx, c.change)
+	if err != nil {
+		return testRun{}, err
 	}
-	return failures, output
+	limit := max(t.budgetFor(t.original.variant.Took)/4, leastTestTime)
+	args := []string{"test", "-json", "-count=1", "-vet=off", "-timeout=" + limit.String()}
+	if race {
+		args = append(args, "-race")
+	}
+	var stdout, stderr bytes.Buffer
+	// The process package ends the go command together with the tests that it has started.
+	cmd := tool.Command(context.Background(), slices.Concat(args, tool.LikeGoRun().Flags, dirs)...)
+	cmd.Env = slices.Concat(cmd.Env, c.change.Environment(), []string{"GOTMPDIR=" + tool.Temp})
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
+	ended, err := process.Run(ctx, process.Job{Cmd: cmd})
+	if err != nil {
+		return testRun{}, err
+	}
+	run := readTestEvents(stdout.Bytes())
+	if !ended.State.Success() && len(run.failures) == 0 {
+		run.failures = []string{"go test"}
+	}
+	for name := range run.output {
+		run.output[name] = tool.RestoreNames(run.output[name])
+	}
+	if len(run.failures) > 0 {
+		run.output[run.failures[0]] += tool.RestoreNames(stderr.String())
+	}
+	return run, nil
+}
+
+func readTestEvents(events []byte) testRun {
+	const maxOutput = 4 << 10
+	run := testRun{output: map[string]string{}}
+	hasFailedTest := map[string]bool{}
+	for line := range bytes.Lines(events) {
+		var event testEvent
+		if json.Unmarshal(line, &event) != nil {
+			continue // Before Go 1.24, the errors of a build are plain text.
+		}
+		name := strings.TrimSuffix(path.Base(event.Package)+"."+event.Test, ".")
+		switch {
+		case event.Action == "output" && len(run.output[name]) < maxOutput && !strings.HasPrefix(event.Output, "=== "):
+			run.output[name] += event.Output
+		case event.Action == "pass" && event.Test != "":
+			run.passed++
+		case event.Action == "fail" && (event.Test != "" || !hasFailedTest[event.Package]):
+			hasFailedTest[event.Package] = true
+			run.failures = append(run.failures, name)
+		}
+	}
+	return run
 }

@@ -1,5 +1,12 @@
-// Package try measures what changes to a program save: those that its findings
-// suggest, or one that the user brings. A change counts only if the program still behaves.
+// Package try measures what changes to a program save: those that its findings suggest,
+// or one that the user brings. A change counts only if it is shown to do the same work.
+//
+// A trial has four steps:
+//
+//   - propose turns a diagnosis, or the user's flags, into candidates;
+//   - build makes an executable of each;
+//   - compete races them against the original, and compares what each run writes;
+//   - check runs the slower checks on those that could be recommended.
 package try
 
 import (
@@ -7,245 +14,257 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"slices"
+	"regexp"
+	"strings"
 	"time"
 
 	"github.com/schedtax/schedtax/internal/capture/launch"
 	"github.com/schedtax/schedtax/internal/experiment"
+	"github.com/schedtax/schedtax/internal/experiment/counts"
+	"github.com/schedtax/schedtax/internal/experiment/output"
 	"github.com/schedtax/schedtax/internal/report"
+	"github.com/schedtax/schedtax/internal/rules/rewrite"
 	"github.com/schedtax/schedtax/internal/units"
 )
 
-// The default budget is this many runs of the original, within these limits.
+// The default budget is a number of runs of the original, within limits. A server
+// gets more, because its runs are noisier and its savings smaller.
 const (
-	budgetRuns  = 30
-	leastBudget = 90 * time.Second
-	mostBudget  = 15 * time.Minute
+	budgetRuns       = 20
+	serverBudgetRuns = 36
+	leastBudget      = time.Minute
+	mostBudget       = 15 * time.Minute
 )
 
 // A Plan says what to try, and on what.
 type Plan struct {
-	Name   string
-	Target launch.Target
-	// Program says how to run each variant. Its Binary is not used.
-	Program experiment.Program
-	// Test runs the package's benchmarks. Program's Args are then the flags of go test.
+	Target   launch.Target
+	Workload experiment.Workload
+	// Test runs the package's benchmarks. The workload's Args are then the flags of go test.
 	Test bool
-	// Patch, Env and Against are the user's own change. With none, changes are derived.
-	Patch, Against string
-	Env            []string
-	// Budget bounds the time spent running, but not building or testing. Zero chooses one.
+	// Brought is the user's own change. If it is empty, changes are derived from a diagnosis.
+	Brought Brought
+	// Only, if set, keeps the derived changes whose rule or description contains it.
+	Only string
+	// NoUpgrade forbids downloading and running later releases of dependencies.
+	NoUpgrade bool
+	// Check is a line for the shell that succeeds if the program works.
+	Check string
+	// IgnoreOutput matches text that may differ between the original's output and a change's.
+	IgnoreOutput []*regexp.Regexp
+	// Budget bounds the time of the timed runs. Zero chooses one.
 	Budget time.Duration
 	// Status is told of each step between rounds, and Progress of each run.
 	Status   func(step string)
 	Progress func(round int, name string)
 }
 
+// A candidate is one variant of the program, and what is known of it so far.
+type candidate struct {
+	report.Experiment
+	change  experiment.Change
+	variant experiment.Variant
+	verdict experiment.Verdict
+
+	// brought is set for the user's own change.
+	brought bool
+	// finding tells alternatives, which cure the same finding, from changes that add up.
+	finding *report.Finding
+	// rewrites made the change's files, and upgrades has the "module@version" of each upgrade that did.
+	rewrites []rewrite.Change
+	upgrades []string
+	// followsLoad is set if it adds package procs.
+	followsLoad bool
+	// knownCosts are the trade-offs that it makes by design, whatever is measured.
+	knownCosts []string
+
+	// observations has what each of its runs wrote, and counts how often its statements ran in the counted runs.
+	observations []observation
+	counts       []counts.Counts
+	counted      *countedBuild
+	// delays has the p99 delay of each recorded run that served requests.
+	delays   []float64
+	recorded int
+	// vouchedFor is set once the user's own check has shown that it works.
+	vouchedFor bool
+	// doubt, if set, says why it cannot be called a saving, although no check has proved it broken.
+	doubt string
+}
+
+// reject gives the candidate an outcome that no measurement changes.
+func (c *candidate) reject(outcome report.Outcome, reason string) {
+	const maxLines = 12
+	lines := strings.Split(reason, "\n")
+	c.Outcome = outcome
+	c.Reason = strings.Join(lines[:min(len(lines), maxLines)], "\n")
+}
+
+func (c *candidate) rejected() bool {
+	return c.Outcome == report.Breaks || c.Outcome == report.DoesNotBuild
+}
+
 // A trial is one result in the making.
 type trial struct {
 	Plan
-	*workspace
-	race     experiment.Race
-	logs     experiment.Logs
-	packages []goPackage
-	// goArgs are Program's Args, as go test spells them if they are its flags.
-	goArgs   []string
-	original *change
-	changes  []*change
-	// first is the original's first run, which sets what the others must do, and limit is how soon.
-	first               experiment.Sample
-	limit, budget, left time.Duration
-	noRace              bool
-	warnings            []string
-	// knownFailures holds the original's failing tests, by the folders that were tested.
+	*project
+	runner *experiment.Runner
+	race   experiment.Race
+	reader output.Reader
+
+	original   *candidate
+	candidates []*candidate
+	// combined is set once the likely winners have been joined in one candidate.
+	combined bool
+	// extended is set once the default budget has been raised.
+	extended bool
+	// loweredGOGC is set once a second, lower GOGC has been entered.
+	loweredGOGC bool
+	source      *rewrite.Source
+	untried     []report.Untried
+	warnings    []string
+
+	// first is the original's first run, which sets how the others must end, and limit is how soon they must.
+	first experiment.Run
+	limit time.Duration
+	// goTestArgs are the workload's Args as go test spells them, in a trial of benchmarks.
+	goTestArgs []string
+
+	instrumenter counts.Instrumenter
+	races        raceBaseline
+	// knownFailures holds the original's failing tests, by the packages that were tested.
 	knownFailures map[string][]string
 }
 
+var errInterrupted = errors.New("interrupted before any change was measured")
+
 // Run tries the changes until their outcomes are clear, the budget is spent or ctx ends.
-func Run(ctx context.Context, plan Plan) (*report.Trial, error) {
-	temp, err := os.MkdirTemp("", "schedtax-")
+// However it ends, the files that the program writes are left as a complete run of the original leaves them.
+func Run(ctx context.Context, plan Plan) (result *report.Trial, err error) {
+	t := &trial{Plan: plan, original: new(candidate), knownFailures: map[string][]string{}}
+	t.original.Change = "the original"
+	t.race.Progress = plan.Progress
+	t.reader.Ignore = plan.IgnoreOutput
+	t.project, err = openProject(ctx, plan.Target, plan.Test)
 	if err != nil {
-		return nil, fmt.Errorf("%w; set TMPDIR to a folder that you may write to", err)
+		return nil, orInterrupted(ctx, err)
 	}
-	defer os.RemoveAll(temp)
-	t := &trial{Plan: plan, logs: experiment.Logs(temp), race: experiment.Race{Progress: plan.Progress}, original: new(change), knownFailures: map[string][]string{}}
-	t.original.Change, t.Program.KeepStdout = "the original", true
-	if t.workspace, err = openWorkspace(ctx, plan.Target, temp); err == nil {
-		err = t.prepare(ctx)
-	}
-	if ctx.Err() != nil {
-		return nil, errors.New("interrupted before any change was measured")
-	}
-	if err == nil {
-		err = t.compete(ctx)
-	}
+	defer t.close()
+	t.runner, err = experiment.NewRunner(plan.Workload, t.sharedFolders()...)
 	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, t.runner.Close(t.Status)) }()
+
+	if err := orInterrupted(ctx, t.prepare(ctx)); err != nil {
+		return nil, err
+	}
+	if err := t.decide(ctx); err != nil && ctx.Err() == nil {
 		return nil, err
 	}
 	return t.result(ctx.Err() != nil), nil
 }
 
-// prepare builds the original and the changes.
-func (t *trial) prepare(ctx context.Context) (err error) {
-	var brought *change
-	if t.Patch != "" || t.Against != "" || len(t.Env) > 0 {
-		if brought, err = t.bring(ctx); err != nil {
+// decide races and checks the candidates. If a winner fails a check, those that it had outdone race again.
+func (t *trial) decide(ctx context.Context) error {
+	for {
+		rounds := t.race.Rounds
+		if err := t.compete(ctx); err != nil {
+			return err
+		}
+		if err := t.check(ctx); err != nil || t.race.Rounds == rounds {
 			return err
 		}
 	}
-	if t.packages, err = t.ownPackages(ctx, t.original.files); err != nil {
+}
+
+func orInterrupted(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return errInterrupted
+	}
+	return err
+}
+
+// prepare builds and runs the original, and builds the candidates.
+func (t *trial) prepare(ctx context.Context) error {
+	brought, err := t.bring(ctx)
+	if err != nil {
 		return err
 	}
-	if named := slices.DeleteFunc(slices.Clone(t.packages), func(p goPackage) bool { return p.DepOnly }); len(named) != 1 {
-		return fmt.Errorf("%s matches %d packages; name exactly one", t.Name, len(named))
+	t.build(ctx, t.original)
+	if t.original.rejected() {
+		when := ""
+		if t.Brought.Against != "" {
+			when = " at " + t.Brought.Against
+		}
+		return fmt.Errorf("%s does not build as it is%s:\n%s", t.name, when, t.original.Reason)
 	}
-	if path := t.packages[len(t.packages)-1].ImportPath; path != "command-line-arguments" && t.Name == "." {
-		t.Name = path
-	}
-	if !t.build(ctx, t.original) {
-		return fmt.Errorf("%s does not build as it is%s:\n%s", t.Name, map[bool]string{true: " at " + t.Against}[t.Against != ""], t.original.Reason)
-	}
-	if t.goArgs = t.Program.Args; t.Test {
-		t.goArgs, t.Program.Args = testArgs(t.goArgs)
-		t.Program.Dir = t.packages[len(t.packages)-1].Dir
+	if t.Test {
+		t.goTestArgs, t.runner.Args = testArgs(t.runner.Args)
+		t.runner.Dir = t.main.Dir
 	}
 	if err := t.runFirst(ctx); err != nil {
 		return err
 	}
+	if err := t.runCheck(ctx, t.original); err != nil {
+		return fmt.Errorf("the --check command must pass without any change, but it failed: %w", err)
+	}
 	if brought != nil {
-		t.add(ctx, brought)
-		t.test(ctx, brought) // whatever it saves, its author needs to know that it breaks
+		t.enter(ctx, brought)
 		return nil
 	}
-	t.Status("diagnosing")
-	diagnosis, err := t.diagnose(ctx, t.original)
-	if err == nil {
-		t.derive(ctx, diagnosis)
-	}
-	return err
+	return t.propose(ctx)
 }
 
-// runFirst learns how the original ends, what it prints and how long it takes. It also warms the caches.
-func (t *trial) runFirst(ctx context.Context) (err error) {
+// runFirst learns how the original ends, what it writes and how long it takes. It also warms the caches.
+func (t *trial) runFirst(ctx context.Context) error {
 	t.Status("running the original")
-	patience, began := cmp.Or(t.Budget, mostBudget)/3, time.Now()
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	program := t.Program
-	program.Binary = t.original.binary
-	t.first, err = program.Run(ctx, t.logs)
+	patience := cmp.Or(t.Budget, mostBudget) / 2
+	began := time.Now()
+	var err error
+	t.first, err = t.runner.Run(ctx, t.original.change, patience)
 	took := time.Since(began)
 	switch {
-	case ctx.Err() != nil:
-		return fmt.Errorf("one run took over %s, a third of the budget; give the program less work or raise --budget, and for a server name a --load command", units.Duration(patience))
+	case errors.Is(err, context.DeadlineExceeded):
+		return fmt.Errorf("one run took over %s, half of the budget; give the program less work or raise --budget, "+
+			"and for a server name a --load command", units.Duration(patience))
 	case err != nil:
 		return err
-	case t.first.Exit != "" && (t.Test || took < experiment.ShortRun || t.Program.Load.Command != ""):
-		return fmt.Errorf("the program fails as it is (%s)%s", t.first.Exit, cmp.Or(t.logs.Tail("stderr"), t.logs.Tail("stdout")))
-	case t.first.Exit != "":
-		t.warn("the original ends with %s, so each change must do the same", t.first.Exit)
-	case took < experiment.ShortRun:
-		t.warn("a run takes only %s, so start-up is much of what was measured; give it a second or more of work", units.Duration(took))
 	}
-	t.original.outputs = []output{readOutput(t.logs)}
-	t.budget = cmp.Or(t.Budget, min(max(budgetRuns*took, leastBudget), mostBudget))
-	t.limit, t.left = timeLimit(took), t.budget-took
-	t.Status(fmt.Sprintf("one run takes %s; the rest will take at most %s, and the time to build and test", units.Duration(took), t.left.Round(time.Second)))
+	t.limit = timeLimit(took)
+	t.runner.Keep(t.original.change, took)
+	switch exit := t.first.Exit; {
+	case exit != "" && (t.Test || took < experiment.ShortRun || t.isServer()):
+		said := cmp.Or(t.runner.Tail(experiment.Stderr), t.runner.Tail(experiment.Stdout))
+		return fmt.Errorf("the program fails as it is (%s)%s", exit, said)
+	case exit != "":
+		t.warn("the original ends with %s, so each change must do the same", exit)
+	case took < experiment.ShortRun:
+		t.warn("a run takes only %s, so start-up is much of what was measured; give it a second or more of work",
+			units.Duration(took))
+	}
+	t.noteFiles()
+	t.original.variant.Took = took
+	t.race.Left = t.budgetFor(took) - took
+	t.Status(fmt.Sprintf("one run takes %s; the timed runs will take at most %s, and builds and checks come on top",
+		units.Duration(took), t.race.Left.Round(time.Second)))
 	if t.Test {
 		return t.pinIterations()
 	}
-	return nil
+	return t.observe(t.original, t.first)
 }
 
-// build makes a change ready to be measured, and reports whether it is.
-func (t *trial) build(ctx context.Context, c *change) bool {
-	c.variant.Name = c.Change
-	c.variant.Measure = func(ctx context.Context) (experiment.Sample, error) { return t.measure(ctx, c) }
-	if c.Kind == "env" {
-		c.binary = t.original.binary
+func (t *trial) budgetFor(run time.Duration) time.Duration {
+	if t.Budget > 0 {
+		return t.Budget
 	}
-	if c.binary == "" && !c.rejected() {
-		t.Status("building: " + c.Change)
-		var err error
-		if c.binary, err = t.workspace.build(ctx, c.files, t.Test); err != nil {
-			c.reject(report.DoesNotBuild, err)
-		}
+	runs := time.Duration(budgetRuns)
+	if t.isServer() {
+		runs = serverBudgetRuns
 	}
-	return !c.rejected()
+	return min(max(runs*run, leastBudget), mostBudget)
 }
 
-// compete measures the changes alone, then the winners together, and spends what is left on those still unclear.
-func (t *trial) compete(ctx context.Context) error {
-	// A slow program gets its first rounds, even if that leaves nothing for what follows.
-	share := func(part float64, runs int) time.Duration {
-		return min(t.left, max(time.Duration(part*float64(t.left)), time.Duration(runs)*t.first.Wall*11/10))
-	}
-	// Winners may show late, so the chance to combine them comes again as long as rounds fit.
-	var all *change
-	for done := -1; all == nil && done < t.race.Rounds && t.race.Rounds < experiment.MaxRounds; all = t.combine(ctx) {
-		done = t.race.Rounds
-		if err := t.rounds(ctx, t.changes, share(0.45, (fewestRounds-done)*(1+len(t.changes)))); err != nil || ctx.Err() != nil {
-			return err
-		}
-	}
-	if all != nil {
-		// As many others as there is time for share the original's runs with it.
-		room := int(t.left/(minRounds*max(t.first.Wall, time.Millisecond))) - 2
-		others := slices.DeleteFunc(t.unsettled(), func(c *change) bool { return c == all })
-		racing := append(others[:max(min(room, len(others)), 0)], all)
-		if err := t.rounds(ctx, racing, share(0.7, minRounds*(1+len(racing)))); err != nil {
-			return err
-		}
-	}
-	// What is too little for a round of them all may still settle the best.
-	for n := len(t.unsettled()); n > 0 && ctx.Err() == nil; n-- {
-		best := t.unsettled()
-		if err := t.rounds(ctx, best[:min(n, len(best))], t.left); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// unsettled returns the changes that need more rounds, best first.
-func (t *trial) unsettled() []*change {
-	open := slices.DeleteFunc(slices.Clone(t.changes), func(c *change) bool { return c.variant.Retired })
-	slices.SortStableFunc(open, bySaving)
-	return open
-}
-
-func variants(changes []*change) (all []*experiment.Variant) {
-	for _, c := range changes {
-		all = append(all, &c.variant)
-	}
-	return all
-}
-
-// rounds races some changes against the original, and then tests those that save.
-func (t *trial) rounds(ctx context.Context, changes []*change, budget time.Duration) error {
-	if len(t.original.delays) > 0 && t.race.Rounds >= fewestRounds {
-		budget = min(budget, t.left-2*t.first.Wall) // the winners' delay is still to be recorded
-	}
-	began := time.Now()
-	timed, cancel := context.WithTimeout(ctx, t.left)
-	defer cancel()
-	err := t.race.Run(timed, variants(append([]*change{t.original}, changes...)), budget, func() bool {
-		t.judge(true)
-		return false // the race ends when every change has retired
-	})
-	t.left -= time.Since(began)
-	t.judge(false)
-	for _, c := range t.changes {
-		if c.Outcome == report.Saves {
-			t.test(ctx, c)
-		}
-		if c.Outcome == report.Saves || c.brought {
-			t.measureDelay(ctx, c)
-		}
-	}
-	return err
-}
+func (t *trial) isServer() bool { return t.Workload.Load.Command != "" }
 
 func (t *trial) warn(format string, args ...any) {
 	t.warnings = append(t.warnings, fmt.Sprintf(format, args...))

@@ -4,16 +4,14 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/schedtax/schedtax/internal/experiment"
+	"github.com/schedtax/schedtax/internal/experiment/stats"
 	"github.com/schedtax/schedtax/internal/report"
 )
 
 const (
 	confidence = 0.95
-	// minRounds is the fewest rounds that can make an answer clear.
-	minRounds = 3
 	// It takes no more rounds to split values that are this close.
 	tie = 0.05
 	// Values that seem to differ by more than this are not said to be alike.
@@ -24,32 +22,38 @@ const (
 	saturation = 0.8
 )
 
-var cpu, wall experiment.Reading = experiment.CPU, experiment.Wall
+const (
+	cpu  = experiment.CPU
+	wall = experiment.Wall
+)
 
 // A series is the runs at one value.
 type series struct {
 	experiment.Variant
-	procs int
+	procs  int
+	change experiment.Change
+	// retired is set for a value that is run no more.
+	retired bool
 }
 
-func (s *series) typical(read experiment.Reading) report.Estimate { return s.Typical(read, confidence) }
-
-func (s *series) ratio(other *series, read experiment.Reading) report.Estimate {
-	return s.Ratio(&other.Variant, read, confidence)
+// typical and ratio need a run.
+func (s *series) typical(metric experiment.Metric) report.Estimate {
+	return *s.Typical(metric, confidence)
 }
 
-// wait returns nil if no run has that kind of wait.
-func (s *series) wait(read func(experiment.Sample) *time.Duration) *report.Estimate {
-	var waits []float64
-	for _, run := range s.Runs {
-		if d := read(run); d != nil {
-			waits = append(waits, d.Seconds())
-		}
-	}
+func (s *series) ratio(other *series, metric experiment.Metric) report.Estimate {
+	return *s.Ratio(&other.Variant, metric, confidence)
+}
+
+// wait returns nil if no run has that kind of wait. A wait may be zero, so its mean is not a geometric one.
+func (s *series) wait(metric experiment.Metric) *report.Estimate {
+	waits := s.Values(metric)
 	if len(waits) == 0 {
 		return nil
 	}
-	return new(experiment.Mean(waits, confidence, func(x float64) float64 { return max(x, 0) }))
+	mean := stats.Mean(waits, confidence)
+	mean.Low = max(mean.Low, 0)
+	return &mean
 }
 
 // A field is the values that are being compared.
@@ -62,18 +66,18 @@ type field struct {
 
 // running returns the values that are still in the race.
 func (f *field) running() []*series {
-	return slices.DeleteFunc(slices.Clone(f.all), func(s *series) bool { return s.Retired })
+	return slices.DeleteFunc(slices.Clone(f.all), func(s *series) bool { return s.retired })
 }
 
-func (f *field) rounds() int { return len(f.standard.Runs) }
+func (f *field) rounds() int { return len(f.standard.Samples) }
 
 // judge returns the answer so far, and whether more rounds are unlikely to change it.
 func (f *field) judge() (verdict report.TuneVerdict, best *series, settled bool) {
 	if f.rounds() < 2 {
 		return report.TuneUnsure, f.standard, false
 	}
-	enough := f.rounds() >= minRounds
-	if f.every(func(s *series) bool { return !s.Retired && !f.differs(s) }) {
+	enough := f.rounds() >= experiment.FewestRounds
+	if f.every(func(s *series) bool { return !s.retired && !f.differs(s) }) {
 		return f.judgeAlike(enough)
 	}
 	best = f.cheapest()
@@ -83,12 +87,15 @@ func (f *field) judge() (verdict report.TuneVerdict, best *series, settled bool)
 // judgeAlike is for values of which none is shown to differ from the default.
 func (f *field) judgeAlike(enough bool) (report.TuneVerdict, *series, bool) {
 	both := func(holds func(report.Estimate) bool) bool {
-		return f.every(func(s *series) bool { return holds(s.ratio(f.standard, cpu)) && holds(s.ratio(f.standard, wall)) })
+		return f.every(func(s *series) bool {
+			return holds(s.ratio(f.standard, cpu)) && holds(s.ratio(f.standard, wall))
+		})
 	}
 	if !enough || !both(func(e report.Estimate) bool { return math.Abs(e.Mean-1) <= notAlike }) {
 		return report.TuneUnsure, f.standard, false
 	}
-	return report.TuneNoDifference, f.fewest(), both(func(e report.Estimate) bool { return e.Low >= 1-tie && e.High <= 1+tie })
+	settled := both(func(e report.Estimate) bool { return e.Low >= 1-tie && e.High <= 1+tie })
+	return report.TuneNoDifference, f.fewest(), settled
 }
 
 // fewest returns the lowest of some values that are alike. A slowdown that may
@@ -108,12 +115,20 @@ func (f *field) every(holds func(*series) bool) bool {
 	return !slices.ContainsFunc(f.all, func(s *series) bool { return !holds(s) })
 }
 
+// differs reports whether a value is shown to use another amount of CPU or time than the default.
 func (f *field) differs(s *series) bool {
-	return s.ratio(f.standard, cpu).Differs(experiment.Negligible) || s.ratio(f.standard, wall).Differs(min(experiment.Negligible, f.maxSlowdown))
+	verdict := experiment.Judge(&s.Variant, &f.standard.Variant, confidence)
+	movesCPU := verdict.Outcome == report.Saves || verdict.Outcome == report.Costs
+	return movesCPU || verdict.Ratios[wall].Differs(min(experiment.Negligible, f.maxSlowdown))
 }
 
-func by(read experiment.Reading) func(a, b *series) int {
-	return func(a, b *series) int { return cmp.Compare(a.typical(read).Mean, b.typical(read).Mean) }
+// saves reports whether a value is shown to use less CPU than the default.
+func (f *field) saves(s *series) bool {
+	return experiment.Judge(&s.Variant, &f.standard.Variant, confidence).Outcome == report.Saves
+}
+
+func by(metric experiment.Metric) func(a, b *series) int {
+	return func(a, b *series) int { return cmp.Compare(a.typical(metric).Mean, b.typical(metric).Mean) }
 }
 
 // fastEnough returns the values within the allowed slowdown of the fastest, lowest first.
@@ -128,7 +143,7 @@ func (f *field) fastEnough() []*series {
 func (f *field) cheapest() *series {
 	fit := f.fastEnough()
 	best := slices.MinFunc(fit, by(cpu))
-	if slices.Contains(fit, f.standard) && !best.ratio(f.standard, cpu).Differs(experiment.Negligible) {
+	if slices.Contains(fit, f.standard) && !f.saves(best) {
 		return f.standard
 	}
 	return best
@@ -137,7 +152,7 @@ func (f *field) cheapest() *series {
 // beats reports whether best is certainly fast enough beside other, and other
 // certainly no better a choice.
 func (f *field) beats(best, other *series) bool {
-	if other.Retired || f.mayDoLessWork(other) {
+	if other.retired || f.mayDoLessWork(other) {
 		return true
 	}
 	keepsUp := best.ratio(other, wall).High <= 1+f.maxSlowdown
@@ -145,32 +160,32 @@ func (f *field) beats(best, other *series) bool {
 }
 
 func (f *field) tooSlow(s *series) bool {
-	return slices.ContainsFunc(f.running(), func(other *series) bool { return s.ratio(other, wall).Low > 1+f.maxSlowdown })
+	return slices.ContainsFunc(f.running(), func(other *series) bool {
+		return s.ratio(other, wall).Low > 1+f.maxSlowdown
+	})
 }
 
 // retireSlow spares the later rounds the values that are certainly too slow.
 func (f *field) retireSlow() {
 	for _, s := range f.running() {
-		s.Retired = s != f.standard && f.rounds() >= minRounds && f.tooSlow(s)
+		s.retired = s != f.standard && f.rounds() >= experiment.FewestRounds && f.tooSlow(s)
 	}
 }
 
 // paced reports whether every run took the same time, whatever its value.
 func (f *field) paced() bool {
-	var walls []time.Duration
+	var walls []float64
 	for _, s := range f.all {
-		for _, run := range s.Runs {
-			walls = append(walls, run.Wall)
-		}
+		walls = append(walls, s.Values(wall)...)
 	}
-	return f.rounds() > 1 && slices.Max(walls).Seconds() <= (1+pacedSpread)*slices.Min(walls).Seconds()
+	return f.rounds() > 1 && slices.Max(walls) <= (1+pacedSpread)*slices.Min(walls)
 }
 
 // mayDoLessWork reports whether a value could be cheap only because it gets
 // less done in a fixed time: its Ps are full, and the default uses more than
 // they could give.
 func (f *field) mayDoLessWork(s *series) bool {
-	if s.procs >= f.standard.procs || s.Retired || !f.paced() {
+	if s.procs >= f.standard.procs || s.retired || !f.paced() {
 		return false
 	}
 	capacity := float64(s.procs) * s.typical(wall).Mean

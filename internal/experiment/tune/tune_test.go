@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -22,16 +23,22 @@ type model map[int][2]float64
 
 // plan runs the model on a fake clock, with noise of the given spread on each run.
 func (m model) plan(rng *rand.Rand, noise float64) Plan {
-	return Plan{CPUs: 1 << (len(m) - 1), MaxSlowdown: 0.05, Budget: 2 * time.Minute, Measure: func(ctx context.Context, procs int) (experiment.Sample, error) {
-		scale := float64(time.Second) * math.Exp(noise*rng.NormFloat64())
-		sample := experiment.Sample{CPU: time.Duration(m[procs][0] * scale), Wall: time.Duration(m[procs][1] * scale), Procs: procs}
+	return Plan{CPUs: 1 << (len(m) - 1), MaxSlowdown: 0.05, Budget: 2 * time.Minute, Measure: func(ctx context.Context, change experiment.Change) (experiment.Sample, error) {
+		procs := procsOf(change)
+		scale := math.Exp(noise * rng.NormFloat64())
+		sample := experiment.Sample{cpu: m[procs][0] * scale, wall: m[procs][1] * scale, actualProcs: float64(procs)}
 		select {
-		case <-time.After(sample.Wall):
+		case <-time.After(sample.Duration(wall)):
 			return sample, nil
 		case <-ctx.Done():
 			return experiment.Sample{}, ctx.Err()
 		}
 	}}
+}
+
+func procsOf(change experiment.Change) int {
+	procs, _ := strconv.Atoi(strings.TrimPrefix(change.Env[0], "GOMAXPROCS="))
+	return procs
 }
 
 func simulate(t *testing.T, plan Plan) (r *report.Tuning, err error) {
@@ -92,12 +99,13 @@ func TestAClearAnswerStopsEarlyAndRoundsAlternate(t *testing.T) {
 func TestABriefDisturbanceDoesNotDecide(t *testing.T) {
 	plan, disturbed := model{1: {0.5, 0.5}, 2: {0.8, 0.7}}.plan(fixedRand(), 0.01), 0
 	undisturbed := plan.Measure
-	plan.Measure = func(ctx context.Context, procs int) (experiment.Sample, error) {
-		if procs == 1 && disturbed < minRounds {
+	plan.Measure = func(ctx context.Context, change experiment.Change) (experiment.Sample, error) {
+		procs := procsOf(change)
+		if procs == 1 && disturbed < experiment.FewestRounds {
 			disturbed++
-			return experiment.Sample{CPU: time.Second, Wall: time.Second}, nil
+			return experiment.Sample{cpu: 1, wall: 1}, nil
 		}
-		return undisturbed(ctx, procs)
+		return undisturbed(ctx, change)
 	}
 	if r, _ := simulate(t, plan); r.Recommended != 1 {
 		t.Errorf("got %+v", r)
@@ -133,7 +141,7 @@ func TestHopelessValuesAreNotTried(t *testing.T) {
 
 func TestAFailedRunIsAnError(t *testing.T) {
 	plan := chatty.plan(nil, 0)
-	plan.Measure = func(context.Context, int) (experiment.Sample, error) {
+	plan.Measure = func(context.Context, experiment.Change) (experiment.Sample, error) {
 		return experiment.Sample{}, errors.New("it failed")
 	}
 	if _, err := simulate(t, plan); err == nil || err.Error() != "with GOMAXPROCS=2, it failed" {

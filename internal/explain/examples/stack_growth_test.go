@@ -36,3 +36,24 @@ func walkInParallel(ctx context.Context, trees []int) ([]int, error) {
 		return walk(tree), nil
 	})
 }
+
+func walkOnGrownStacks(trees []int) []int {
+	sizes := make([]int, len(trees))
+	var wg sync.WaitGroup
+	for i, tree := range trees {
+		wg.Go(func() {
+			growStack(0)
+			sizes[i] = walk(tree)
+		})
+	}
+	wg.Wait()
+	return sizes
+}
+
+// growStack has one large frame. The directive keeps that frame out of its caller's.
+//
+//go:noinline
+func growStack(index int) byte {
+	var frame [8 << 10]byte
+	return frame[index]
+}

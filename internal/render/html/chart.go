@@ -73,7 +73,8 @@ func (t timeline[P]) path(s series[P], top float64) string {
 	var path strings.Builder
 	scale := chartWidth / t.spans[len(t.spans)-1].end
 	for i, p := range t.points {
-		at, y := t.spans[i], chartHeight*(1-s.value(p)/top)
+		at := t.spans[i]
+		y := chartHeight * (1 - s.value(p)/top)
 		if i == 0 || t.spans[i-1].end < at.start {
 			if s.look == area {
 				fmt.Fprintf(&path, "M%.1f %d", at.start*scale, chartHeight)

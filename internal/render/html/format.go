@@ -4,24 +4,13 @@ import (
 	"fmt"
 	"html/template"
 	"path"
+	"regexp"
 	"strings"
-	"time"
 
 	"github.com/schedtax/schedtax/internal/report"
 	"github.com/schedtax/schedtax/internal/terminal"
 	"github.com/schedtax/schedtax/internal/units"
 )
-
-// functions returns what the templates may call.
-func functions() template.FuncMap {
-	return template.FuncMap{
-		"percent": units.Percent, "number": units.Number, "count": units.Count,
-		"tenths": tenths, "duration": duration, "plain": plain, "position": position, "sentence": sentence,
-		"width": width, "part": part, "fileLine": fileLine,
-		"cards": cards, "splitBill": splitBill, "flame": newFlame, "wakeDiagram": newWakeDiagram,
-		"traceCharts": traceCharts, "logCharts": logCharts, "columns": columns, "remarks": remarks, "mainWaits": mainWaits, "delayScale": delayScale,
-	}
-}
 
 // maxText keeps a generated line or name from swelling the page.
 const maxText = 240
@@ -51,16 +40,54 @@ func fileLine(l report.Location) string {
 	return position(l)
 }
 
+// A browser breaks a long path or name at any letter, unless it is told of better places.
+var (
+	pathBreak = regexp.MustCompile(`(/)(\pL)`)
+	codeBreak = regexp.MustCompile(`([/.(_])(\pL)`)
+)
+
+// breakable escapes a text, and lets a line break between the two groups of a pattern.
+func breakable(text string, at *regexp.Regexp) template.HTML {
+	return template.HTML(at.ReplaceAllString(template.HTMLEscapeString(text), "$1<wbr>$2"))
+}
+
+// codeHTML is plain for a function's name or a line of source.
+func codeHTML(text string) template.HTML { return breakable(plain(text), codeBreak) }
+
+// placeHTML is position, with the file's name and the line's number kept together if they fit.
+func placeHTML(l report.Location) template.HTML {
+	if l.Display == "" {
+		return codeHTML(l.Func)
+	}
+	folder, file := path.Split(plain(l.Display))
+	return template.HTML(fmt.Sprintf(`%s<span class="file">%s<span>:%d</span></span>`,
+		breakable(folder, codeBreak), breakable(file, codeBreak), l.Line))
+}
+
+// pathHTML is plain for a file's path.
+func pathHTML(text string) template.HTML { return breakable(plain(text), pathBreak) }
+
+// commitHash matches a whole hash, of which the first group is enough to find the commit.
+var commitHash = regexp.MustCompile(`^([0-9a-f]{12})[0-9a-f]{28,}`)
+
+func shortRevision(revision string) string { return plain(commitHash.ReplaceAllString(revision, "$1")) }
+
+func sentenceHTML(text string) template.HTML {
+	return breakable(terminal.Safe(sentence(text)), pathBreak)
+}
+
 // sentence gives a capital to a terminal's lower-case line, unless its first
 // word may be a name.
 func sentence(text string) string {
 	word, _, _ := strings.Cut(text, " ")
-	if word == "" || word == "schedtax" || strings.Trim(strings.TrimRight(word, ",:"), "abcdefghijklmnopqrstuvwxyz-") != "" {
+	isOrdinary := strings.Trim(strings.TrimRight(word, ",:"), "abcdefghijklmnopqrstuvwxyz-") == ""
+	if word == "" || word == "schedtax" || !isOrdinary {
 		return text
 	}
 	return strings.ToUpper(text[:1]) + text[1:]
 }
 
+// tenths writes a share of CPU as the cards, the bill and the flame graph all do.
 func tenths(share float64) string {
 	switch {
 	case share == 0:
@@ -75,7 +102,28 @@ func duration(seconds float64) string {
 	if seconds == 0 || seconds >= 1 {
 		return units.Number(seconds) + " s"
 	}
-	return units.Duration(time.Duration(seconds * float64(time.Second)))
+	return units.Seconds(seconds)
+}
+
+// delay writes a figure of delay, which always says if it was inferred.
+func delay(seconds float64, inferred bool) string {
+	if inferred {
+		return duration(seconds) + " (inferred)"
+	}
+	return duration(seconds)
+}
+
+// cores writes a share of CPU as a number of cores. It is empty if the cores in use are unknown.
+func cores(share, inUse float64) string {
+	// Fewer would only be a row of zeros.
+	const fewest = 0.001
+	switch {
+	case inUse == 0:
+		return ""
+	case share > 0 && share*inUse < fewest:
+		return "<" + units.Number(fewest)
+	}
+	return units.Number(share * inUse)
 }
 
 // width is the length of a bar that shows part of a whole, for a style attribute.

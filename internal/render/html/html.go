@@ -1,5 +1,7 @@
-// Package html writes a report as one self-contained page. It lays figures out
-// and computes none. Only the flame graph needs a script.
+// Package html writes a report as one self-contained page. It lays the report's figures out
+// and adds them up, but estimates none. Only the flame graph needs a script.
+//
+// Each section has a template in assets, and a Go file of the same name for what needs more than a template.
 package html
 
 import (
@@ -11,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/schedtax/schedtax/internal/report"
+	"github.com/schedtax/schedtax/internal/units"
 )
 
 var (
@@ -20,6 +23,8 @@ var (
 	pageStyle string
 	//go:embed assets/charts.css
 	chartStyle string
+	//go:embed assets/delay.css
+	delayStyle string
 	//go:embed assets/flame.js
 	flameScript string
 )
@@ -35,15 +40,59 @@ type page struct {
 
 // Write writes the page.
 func Write(w io.Writer, r *report.Report) error {
-	t, err := template.New("page.html").Funcs(functions()).ParseFS(templates, "assets/*.html")
+	t, err := template.New("page.html").Funcs(functions(r)).ParseFS(templates, "assets/*.html")
 	if err != nil {
 		return err
 	}
 	// A browser hashes the script with Unix line ends, however it was checked out.
 	script := strings.ReplaceAll(flameScript, "\r\n", "\n")
 	hash := sha256.Sum256([]byte(script))
+	scriptSource := "'sha256-" + base64.StdEncoding.EncodeToString(hash[:]) + "'"
 	return t.Execute(w, page{
-		Report: r, Style: template.CSS(pageStyle + chartStyle), Script: template.JS(script),
-		Policy: "default-src 'none'; style-src 'unsafe-inline'; img-src data:; script-src 'sha256-" + base64.StdEncoding.EncodeToString(hash[:]) + "'",
+		Report: r,
+		Style:  template.CSS(pageStyle + chartStyle + delayStyle),
+		Script: template.JS(script),
+		Policy: "default-src 'none'; style-src 'unsafe-inline'; img-src data:; script-src " + scriptSource,
 	})
+}
+
+// functions returns what the templates may call.
+func functions(r *report.Report) template.FuncMap {
+	return template.FuncMap{
+		// Figures.
+		"percent":  units.Percent,
+		"number":   units.Number,
+		"count":    units.Count,
+		"bytes":    units.Bytes,
+		"plural":   units.Plural[int],
+		"tenths":   tenths,
+		"duration": duration,
+		"delay":    delay,
+		"cores":    func(share float64) string { return cores(share, r.Program.Cores) },
+		"width":    width,
+		"part":     part,
+
+		// Text that may come from the program.
+		"plain":    plain,
+		"position": position,
+		"fileLine": fileLine,
+		"place":    placeHTML,
+		"code":     codeHTML,
+		"path":     pathHTML,
+		"sentence": sentenceHTML,
+		"revision": shortRevision,
+
+		// The sections' data.
+		"cards":       cards,
+		"bill":        newBill,
+		"flame":       newFlame,
+		"delayChart":  newDelayChart,
+		"episodes":    newEpisodes,
+		"wakeDiagram": newWakeDiagram,
+		"traceCharts": traceCharts,
+		"logCharts":   logCharts,
+		"columns":     columns,
+		"remarks":     remarks,
+		"mainWaits":   mainWaits,
+	}
 }

@@ -2,9 +2,12 @@ package html
 
 import (
 	"fmt"
+	stdhtml "html"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/schedtax/schedtax/internal/callstack"
 	"github.com/schedtax/schedtax/internal/render/html/specimen"
@@ -26,18 +29,46 @@ func render(t *testing.T, r *report.Report) string {
 	return out.String()
 }
 
+var tags = regexp.MustCompile(`(?s)<style.*?</style>|<script.*?</script>|<[^>]*>`)
+
+// textOf returns a page as it is read: with no tags, and with single spaces.
+func textOf(page string) string {
+	return strings.Join(strings.Fields(stdhtml.UnescapeString(tags.ReplaceAllString(page, ""))), " ")
+}
+
+func healthy() *report.Report {
+	top := &report.TopFunction{Location: report.Location{Func: "main.sum", Display: "main.go", Line: 4}, Share: 0.9}
+	return &report.Report{
+		Verdict:   report.Healthy,
+		Program:   report.Program{Origin: "watch", Started: time.Date(2026, 5, 4, 3, 15, 0, 0, time.Local), WallSeconds: 60},
+		Overhead:  &report.Overhead{OwnCode: 1, TopFunction: top},
+		Scheduler: &report.Story{},
+	}
+}
+
 func TestPageSays(t *testing.T) {
 	for name, test := range map[string]struct {
 		report *report.Report
 		want   []string
 	}{
 		"taxed": {specimen.Taxed(), []string{
-			"2 changes could save about 60%", "Scheduler tax <b>60%</b>", "20% to 60% of CPU",
-			`data-line="11">for {`, "data-line=\"12\">\tch &lt;- v", "Accepted in the source: timer-churn", "no CPU evidence to price it",
-			"a timer", "33 <small>of 70</small>", "4 ms", "stolen 60", "<td>2</td><td>7%</td>",
+			"2 changes could save about 60%", "Scheduler 60% 0.9 cores", "System calls 5%", "Your code 25%",
+			"captured 2026-05-04 12:00:00", "revision " + specimen.Markup, "on " + specimen.Markup,
+			"40.0% of CPU now 0.6 cores", "15% to 45% of CPU", "10.0% was measured here, and 30.0% is estimated",
+			"About 10% of CPU is expected to remain", "The saving is larger than the cost",
+			"12 MB more memory GOGC=400", "From 1 s to 2 s after", "measure it, run " + specimen.Markup,
+			"select in " + specimen.Markup + "/main.go:1230 and 3 more places finding 1", "No finding: " + specimen.Markup,
+			"The largest part, 25% of CPU, is in main.produce",
+			"for the 6.7 s in which wake-ups were watched, and are scaled up",
+			"Accepted in the source: timer-churn", "no CPU evidence to price it", "a timer", "33 of 70", "4 ms", "stolen 60",
 		}},
-		"healthy, with an empty story": {&report.Report{Verdict: report.Healthy, Tax: &report.Tax{WorkShare: 1}, Scheduler: &report.Story{}}, []string{
-			"Nothing worth changing", "Useful work <b>100%</b>", "No goroutine waited",
+		"delayed": {specimen.Delayed(), []string{
+			"no finding explains, up to 55 ms", "main.go:77, up to 40 ms 2", "A request waited 40 ms.",
+			"30 ms at worst (inferred)", "p99 10 ms (inferred)", "up to 30 ms (inferred)", "A request waited 30 ms (inferred).",
+		}},
+		"healthy, watched, with an empty story": {healthy(), []string{
+			"Nothing worth changing", "Your code 100%", "schedtax examined the scheduler", "(90%) in main.sum at main.go:4",
+			"from 2026-05-04 03:15:00 to 03:16:00", "No goroutine waited",
 		}},
 		"log alone": {specimen.Log(), []string{
 			"Not enough evidence to tell", "Ps in use", "/debug/pprof/profile", "/debug/pprof/trace",
@@ -50,7 +81,7 @@ func TestPageSays(t *testing.T) {
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			page := render(t, test.report)
+			page := textOf(render(t, test.report))
 			for _, want := range test.want {
 				if !strings.Contains(page, want) {
 					t.Errorf("the page lacks %q", want)
@@ -60,24 +91,28 @@ func TestPageSays(t *testing.T) {
 	}
 }
 
-func TestFlameHangsTheSchedulerUnderItsLine(t *testing.T) {
+func TestFlameHangsEachCategoryUnderItsLine(t *testing.T) {
 	var got []string
-	for _, f := range newFlame(specimen.Taxed()) {
+	for _, f := range newFlame(specimen.Taxed()).Frames {
 		name := strings.ReplaceAll(f.Name, specimen.Markup, "")
-		got = append(got, fmt.Sprintf("%s%s: %gs %s %d", strings.Repeat(" ", f.Depth), name, f.Seconds, f.Tone, f.Finding))
+		figures := strings.Fields(fmt.Sprintf("%gs %s %s %s", f.Seconds, f.Tone, f.Evidence, f.Finding))
+		got = append(got, strings.Repeat(" ", f.Depth)+name+": "+strings.Join(figures, " "))
 	}
 	want := []string{
-		"all CPU: 10s work 0",
-		" main.main: 10s work 0",
-		"  main.produce: 8s work 0",
-		"   main.go:12  ch <- v // : 4s line 1",
-		"    runtime.chansend: 3s estimated 1",
-		"    runtime.chansend: 1s measured 1",
-		"   main.parse: 3s work 0",
-		"   runtime.gcAssistAlloc: 1s gc 0",
-		"  main.count: 2s work 0",
-		"   main.go:30  ch <- v // : 2s line 2",
-		"    sync.(*Mutex).Lock: 2s measured 2",
+		"all CPU: 10s work",
+		" main.main: 10s work",
+		"  main.produce: 7.5s work",
+		"   main.go:12  ch <- v // : 4s line chatty-channel",
+		"    runtime.chansend: 3s scheduler estimated chatty-channel",
+		"    runtime.chansend: 1s scheduler chatty-channel",
+		"   example.com/csv/v4.Parse: 2.5s work",
+		"   main.go:12  ch <- v // : 1s line",
+		"    runtime.gcAssistAlloc: 1s gc",
+		"  main.count: 2.5s work",
+		"   main.go:1230  ch <- v // : 2s line lock-contention",
+		"    sync.(*Mutex).Lock: 2s scheduler lock-contention",
+		"   main.go:1230  ch <- v // : 0.5s line",
+		"    syscall.write: 0.5s syscall",
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
@@ -90,14 +125,18 @@ func TestHugeProfileMakesASmallPageWithNoOrphans(t *testing.T) {
 		t.Errorf("the page has %d bytes", size)
 	}
 	var path []*frame
-	for _, f := range newFlame(r) {
+	for _, f := range newFlame(r).Frames {
 		if f.Depth > len(path) {
 			t.Fatalf("%s has lost its parent", f.Name)
 		}
-		if path = append(path[:f.Depth], &frame{Seconds: f.Seconds}); f.Depth > 0 {
-			if path[f.Depth-1].Seconds -= f.Seconds; path[f.Depth-1].Seconds < -1e-6 {
-				t.Fatalf("%s does not fit in its parent", f.Name)
-			}
+		path = append(path[:f.Depth], &frame{Seconds: f.Seconds})
+		if f.Depth == 0 {
+			continue
+		}
+		parent := path[f.Depth-1]
+		parent.Seconds -= f.Seconds
+		if parent.Seconds < -1e-6 {
+			t.Fatalf("%s does not fit in its parent", f.Name)
 		}
 	}
 }
@@ -108,7 +147,8 @@ func TestSliversAreNotDrawnOnlyToBeLeftOut(t *testing.T) {
 		frames := append(slices.Repeat(callstack.Stack{{Func: fmt.Sprint("main.f", i)}}, 20), callstack.Frame{Func: "main.main"})
 		r.Stacks = append(r.Stacks, report.Stack{Frames: frames, Seconds: 1, Category: report.Work})
 	}
-	if frames := newFlame(r); len(frames) != 2 || frames[1].Seconds != 3*maxFrames {
+	graph := newFlame(r)
+	if frames := graph.Frames; !graph.IsCut || len(frames) != 2 || frames[1].Seconds != 3*maxFrames {
 		t.Errorf("got %d frames, want only the root and main.main", len(frames))
 	}
 }
@@ -136,6 +176,32 @@ func TestSentenceLeavesNamesAlone(t *testing.T) {
 	for text, want := range map[string]string{"do less": "Do less", "if, then": "If, then", "sched.log is cut": "sched.log is cut", "schedtax ran": "schedtax ran", "": ""} {
 		if got := sentence(text); got != want {
 			t.Errorf("sentence(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestAFindingsTotalIncludesTheOwnCodeThatItOwns(t *testing.T) {
+	r := specimen.Taxed()
+	r.Overhead.OwnCodeFindingShares = map[string]float64{"lock-contention": 0.01}
+	const want = "lock-contention This includes 1.0% in your own code. 21.0%"
+	if !strings.Contains(textOf(render(t, r)), want) {
+		t.Errorf("the page lacks %q", want)
+	}
+}
+
+func TestTimeTicksAreRoundAndFew(t *testing.T) {
+	for seconds, want := range map[float64]string{
+		4:      "0 s, 1 s, 2 s, 3 s, 4 s",
+		10.3:   "0 s, 5 s, 10 s",
+		0.067:  "0 s, 20 ms, 40 ms, 60 ms",
+		0.0009: "0 s, 200 µs, 400 µs, 600 µs, 800 µs",
+	} {
+		var labels []string
+		for _, tick := range timeTicks(0, seconds) {
+			labels = append(labels, tick.Label)
+		}
+		if got := strings.Join(labels, ", "); got != want {
+			t.Errorf("%v s got the ticks %s, want %s", seconds, got, want)
 		}
 	}
 }

@@ -16,7 +16,11 @@ func remarks(story *report.Story, topic string) []report.Remark {
 // mainWaits keeps every cause, but lines only for the longest causes and for
 // those that left the Ps idle.
 func mainWaits(causes []report.WaitCause) []report.WaitCause {
-	const longestCauses, linesEach, notablyIdle = 2, 3, 0.05
+	const (
+		longestCauses = 2
+		linesEach     = 3
+		notablyIdle   = 0.05
+	)
 	causes = slices.Clone(causes)
 	for i, cause := range causes {
 		causes[i].Lines = nil
@@ -69,7 +73,8 @@ func logCharts(points []report.SchedPoint) []chart {
 	}
 	t := timeline[point]{points: points, from: points[0].Seconds, to: points[len(points)-1].Seconds}
 	for i, p := range points {
-		before, after := points[max(i-1, 0)], points[min(i+1, len(points)-1)]
+		before := points[max(i-1, 0)]
+		after := points[min(i+1, len(points)-1)]
 		t.spans = append(t.spans, span{(before.Seconds+p.Seconds)/2 - t.from, (p.Seconds+after.Seconds)/2 - t.from})
 	}
 	return []chart{

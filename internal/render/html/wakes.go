@@ -49,6 +49,7 @@ func newWakeDiagram(wakes []report.Wake) *wakeDiagram {
 		}
 		return float64(w.Count) / float64(max(wakes[0].Count, 1))
 	}
+	// from and to hold the rows of each edge's two ends.
 	var from, to []int
 	for _, w := range wakes[:min(len(wakes), maxWakeRows)] {
 		if weight(w) < lightestWake {
@@ -58,12 +59,15 @@ func newWakeDiagram(wakes []report.Wake) *wakeDiagram {
 		if w.From == (report.Location{}) {
 			waker.Cause = w.Cause
 		}
-		from, to = append(from, place(&d.Wakers, waker)), append(to, place(&d.Woken, wakeEnd{Location: w.To}))
-		d.Edges = append(d.Edges, wakeEdge{Wake: w, Thickness: fmt.Sprintf("%.1f", max(thinnestRibbon, thickestRibbon*weight(w)))})
+		from = append(from, place(&d.Wakers, waker))
+		to = append(to, place(&d.Woken, wakeEnd{Location: w.To}))
+		thickness := max(thinnestRibbon, thickestRibbon*weight(w))
+		d.Edges = append(d.Edges, wakeEdge{Wake: w, Thickness: fmt.Sprintf("%.1f", thickness)})
 	}
 	for i := range d.Edges {
 		middle := centre(i, len(d.Edges))
-		d.Edges[i].In, d.Edges[i].Out = ribbon(centre(from[i], len(d.Wakers)), middle), ribbon(middle, centre(to[i], len(d.Woken)))
+		d.Edges[i].In = ribbon(centre(from[i], len(d.Wakers)), middle)
+		d.Edges[i].Out = ribbon(middle, centre(to[i], len(d.Woken)))
 	}
 	return d
 }

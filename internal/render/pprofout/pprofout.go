@@ -19,18 +19,34 @@ var ErrNoProfile = errors.New("there are no CPU samples to export; add a CPU pro
 // and finer ones would have it print everything in nanoseconds.
 const grain = 10 * time.Microsecond
 
-// Write writes a gzipped profile in which the scheduler's time stands under the
+// Write writes a gzipped profile in which the runtime's time stands under the
 // stacks that caused it. Its total is that of the captured profiles.
 func Write(w io.Writer, r *report.Report) error {
 	if len(r.Stacks) == 0 {
 		return ErrNoProfile
 	}
-	b := newBuilder(r.CPUSpan())
+	return write(w, r, r.CPUSpan())
+}
+
+// WriteWhole is Write for a continuous profiler, which adds profiles up. If only a part of the
+// report's time was sampled, the profile is scaled to all of it. It may hold no samples.
+func WriteWhole(w io.Writer, r *report.Report) error { return write(w, r, r.Program.WallSeconds) }
+
+// write writes a profile that stands for so many seconds.
+func write(w io.Writer, r *report.Report, span float64) error {
+	b := newBuilder(span)
+	scale := 1.0
+	if r.CPUSpan() > 0 {
+		scale = span / r.CPUSpan()
+	}
+	if began := r.Program.Began(); !began.IsZero() {
+		b.profile.TimeNanos = began.UnixNano()
+	}
 	// Rounding the running total keeps rounding errors from adding up.
 	var seconds float64
 	var written int64
 	for _, stack := range r.Stacks {
-		seconds += stack.Seconds
+		seconds += scale * stack.Seconds
 		total := nanoseconds(seconds)
 		b.add(stack, total-written)
 		written = total
@@ -67,7 +83,13 @@ func newBuilder(seconds float64) *builder {
 
 func (b *builder) add(stack report.Stack, nanos int64) {
 	sample := &profile.Sample{Value: []int64{nanos}, Label: map[string][]string{}}
-	for key, value := range map[string]string{"category": string(stack.Category), "evidence": string(stack.Evidence), "rule": stack.Rule} {
+	labels := map[string]string{
+		"category": string(stack.Category),
+		"evidence": string(stack.Evidence),
+		"rule":     stack.Rule,
+		"finding":  stack.Finding,
+	}
+	for key, value := range labels {
 		if value != "" {
 			sample.Label[key] = []string{value}
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/schedtax/schedtax/internal/callstack"
-	"github.com/schedtax/schedtax/internal/read/profiles"
+	"github.com/schedtax/schedtax/internal/format/profiles"
 	"github.com/schedtax/schedtax/internal/report"
 )
 

@@ -95,10 +95,10 @@ func diffMeasures(r *report.Diff) [][]string {
 		rows = append(rows, []string{label, value(c.Before), value(c.After), outcome})
 	}
 	growth := func(c report.DiffChange) string { return signedPercent(c.Growth()) }
-	add("CPU", r.CPUSeconds, seconds, growth)
-	add("wall time", r.WallSeconds, seconds, growth)
+	add("CPU", r.CPUSeconds, units.Seconds, growth)
+	add("wall time", r.WallSeconds, units.Seconds, growth)
 	if r.Basis == report.ByRate {
-		add(basisWords[report.ByRate], r.CPURate, seconds, growth)
+		add(basisWords[report.ByRate], r.CPURate, units.Seconds, growth)
 	}
 	add(basisWords[report.ByOperation], r.CPUPerOp, nanoseconds, growth)
 	add("scheduler tax", r.Tax, units.Percent, func(c report.DiffChange) string { return fmt.Sprintf("%+.0f points", 100*c.Delta()) })
@@ -118,8 +118,6 @@ func diffSavings(f report.DiffFinding) string {
 	}
 	return fmt.Sprintf("predicted %s of CPU before, and now %s", units.Percent(f.Before.Share), interval(f.After))
 }
-
-func seconds(s float64) string { return units.Duration(time.Duration(s * float64(time.Second))) }
 
 func nanoseconds(ns float64) string {
 	if ns < 100 {

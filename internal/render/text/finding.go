@@ -25,20 +25,17 @@ func (p *printer) finding(kind, look string, f report.Finding) {
 			p.sentence(blue, fmt.Sprintf("%s = %-11s", gutter, label+":"), look, s)
 		}
 	}
+	if f.Cost != nil && f.Cost.Share() > 0 {
+		item("cost", bold, f.Cost.String())
+	}
 	item("measured", "", f.Measured...)
-	if c := f.Cost; c != nil && c.Measured >= 0.005 {
-		item("measured", "", units.Percent(c.Measured)+" of CPU was sampled in these operations, or in the scheduler for them")
-	}
-	if c := f.Cost; c != nil && c.Estimated >= 0.005 {
-		item("estimated", "", units.Percent(c.Estimated)+" of CPU is scheduler time that they cause, shared out by counts of events")
-	}
 	item("estimated", "", f.Estimated...)
 	if len(f.Related) > 0 {
 		var others []string
 		for _, r := range f.Related {
 			others = append(others, fmt.Sprintf("%s (%s)", position(r.Location), r.What))
 		}
-		item("note", "", "the same cause shows at "+strings.Join(others, ", "))
+		item("note", "", "see also "+strings.Join(others, ", "))
 	}
 	item("note", "", f.Notes...)
 	item("help", "", f.Remedy)

@@ -48,8 +48,8 @@ func (p *printer) verdict(r *report.Report) {
 	}
 	p.sentence(bold, "schedtax: ", look, r.Headline())
 	p.sentence("", "  ", faint, strings.Join(facts(r), ", "))
-	if t := r.Tax; hasBill(r) {
-		p.sentence("", "  ", "", fmt.Sprintf("useful work %s, GC %s, scheduler tax %s", units.Percent(t.WorkShare), units.Percent(t.GCShare), units.Percent(t.Share)))
+	if hasBill(r) {
+		p.sentence("", "  CPU: ", "", r.Overhead.Split())
 	}
 	if r.Latency.WatchedSeconds > 0 {
 		p.sentence("", "  delay: ", "", r.Latency.Summary())
@@ -83,6 +83,10 @@ func facts(r *report.Report) []string {
 	} else if t := r.Trace; t != nil {
 		facts = append(facts, fmt.Sprintf("%s events, %s goroutines and %s blocks in %s s", units.Count(t.Events), units.Count(t.Goroutines), units.Count(t.Blocks), units.Number(t.Seconds)))
 	}
+	if c := r.Program.Covers; c != nil {
+		facts = append(facts, "without the first "+units.Number(c.FromSeconds)+" s")
+	}
+	add(r.Program.Origin == "watch", r.Program.Period())
 	add(r.Program.GoVersion != "", r.Program.GoVersion)
 	add(r.Program.GOMAXPROCS > 0, fmt.Sprintf("GOMAXPROCS %d", r.Program.GOMAXPROCS))
 	add(r.Program.Failure != "", "failed with "+r.Program.Failure)
@@ -90,13 +94,21 @@ func facts(r *report.Report) []string {
 }
 
 func (p *printer) caveats(r *report.Report) {
-	if len(r.Warnings)+len(r.Next) > 0 {
+	allClear := r.AllClear()
+	if allClear != "" || len(r.Warnings)+len(r.Next) > 0 {
 		p.line("")
+	}
+	if allClear != "" {
+		p.sentence(bold, "note: ", "", allClear)
 	}
 	for _, warning := range r.Warnings {
 		p.sentence(bold, "note: ", "", warning)
 	}
 	for _, step := range r.Next {
+		if step.Command == "" {
+			p.sentence(bold, "next: ", "", step.Why)
+			continue
+		}
 		p.sentence(bold, "next: ", "", step.Why+":")
 		p.line("      %s", p.paint(bold, step.Command))
 	}

@@ -7,41 +7,25 @@ import (
 	"github.com/schedtax/schedtax/internal/report"
 )
 
-func TestASavingThatDelaysRequestsIsFlaggedAndPassedOver(t *testing.T) {
-	saves := func(change string, share, delay float64) report.Experiment {
+func TestTheHeadlineIsThePlainestWin(t *testing.T) {
+	measured := func(change string, outcome report.Outcome, share float64, costs ...string) report.Experiment {
 		return report.Experiment{
-			Change: change, Outcome: report.Saves, Rounds: 5, WallRatio: &report.Estimate{Mean: 1, Low: 1, High: 1},
-			Saving: &report.Saving{Share: share, Low: share - 0.05, High: share + 0.05}, DelayP99Seconds: &delay, Delays: delay > 0.01,
+			Change: change, Outcome: outcome, Rounds: 5, TradeOff: len(costs) > 0, Costs: costs,
+			Saving: &report.Saving{Share: share, Low: share - 0.1, High: share + 0.1},
 		}
 	}
-	both := []report.Experiment{saves("GOMAXPROCS=1", 0.3, 0.04), saves("reuse one timer", 0.2, 0.002)}
-	for count, headline := range map[int]string{
-		1: "schedtax: saves 30% (25% to 35%) of CPU, but its requests' p99 delay goes from 2 ms to 40 ms: GOMAXPROCS=1\n",
-		2: "schedtax: saves 20% (15% to 25%) of CPU: reuse one timer\n",
+	trade := measured("GOMAXPROCS=1", report.Saves, 0.3, "its p99 doubles")
+	for want, experiments := range map[string][]report.Experiment{
+		"a trade-off: GOMAXPROCS=1 saves 30% (20% to 40%) of CPU, but its p99 doubles": {trade},
+		"saves 20% (10% to 30%) of CPU: reuse":                                         {measured("reuse", report.Saves, 0.2), trade},
+		"may save 9% (-1% to 19%) of CPU, but":                                         {trade, measured("reuse", report.Unclear, 0.09)},
+		"uses 90% (80% to 100%) less CPU, but is":                                      {measured("skip", report.Unverified, 0.9)},
+		"too few rounds, or too much noise":                                            {measured("reuse", report.Unclear, 0)},
 	} {
 		var out strings.Builder
-		err := WriteTrial(&out, &report.Trial{DelayP99Seconds: new(0.002), Experiments: both[:count]}, Style{})
-		if got := out.String(); err != nil || !strings.HasPrefix(got, headline) || !strings.Contains(got, "40 ms (longer)") {
-			t.Errorf("got %v:\n%s", err, got)
-		}
-	}
-}
-
-func TestALargeSavingInOneRoundIsNotCalledNoChange(t *testing.T) {
-	trial := &report.Trial{Experiments: []report.Experiment{{Change: "x", Outcome: report.NoChange, Rounds: 1, Saving: &report.Saving{Share: 0.8}}}}
-	if got := trialOutcome(trial); !strings.Contains(got, "raise --budget") {
-		t.Errorf("got %q", got)
-	}
-}
-
-func TestTheHeadlinePrefersAChangeWithNoCaution(t *testing.T) {
-	saves := func(change string, share float64, cautions ...string) report.Experiment {
-		return report.Experiment{Change: change, Outcome: report.Saves, Rounds: 5, Saving: &report.Saving{Share: share}, Cautions: cautions}
-	}
-	for share, want := range map[float64]string{0.63: "upgrade", 0.4: "detach"} {
-		trial := &report.Trial{Experiments: []report.Experiment{saves("detach", 0.64, "it cannot be cancelled"), saves("upgrade", share)}}
-		if got := trialOutcome(trial); !strings.HasSuffix(got, want) {
-			t.Errorf("got %q, want %s", got, want)
+		err := WriteTrial(&out, &report.Trial{Experiments: experiments}, Style{})
+		if err != nil || !strings.HasPrefix(out.String(), "schedtax: "+want) {
+			t.Errorf("want %q, got %v:\n%s", want, err, out.String())
 		}
 	}
 }

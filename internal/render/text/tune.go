@@ -20,7 +20,9 @@ func WriteTune(w io.Writer, r *report.Tuning, style Style) error {
 	}
 	p.sentence(bold, "schedtax: ", look, tuneOutcome(r))
 	if len(r.Values) > 0 {
-		p.sentence("", "  ", faint, fmt.Sprintf("%s, %s on %s; means with 95%% intervals", r.Program, plural(r.Rounds, "round"), plural(r.CPUs, "CPU")))
+		facts := fmt.Sprintf("%s, %s on %s; means with 95%% intervals",
+			r.Program, plural(r.Rounds, "round"), plural(r.CPUs, "CPU"))
+		p.sentence("", "  ", faint, facts)
 		p.table(tuneTable(r))
 	}
 	p.notes(r.Warnings)
@@ -31,24 +33,28 @@ func WriteTune(w io.Writer, r *report.Tuning, style Style) error {
 func tuneOutcome(r *report.Tuning) string {
 	switch r.Verdict {
 	case report.TuneOverridden:
-		return fmt.Sprintf("%s sets GOMAXPROCS itself, to %d, so it cannot be tuned from outside", r.Program, r.OverriddenTo)
+		return fmt.Sprintf("%s sets GOMAXPROCS itself, to %d, so it cannot be tuned from outside",
+			r.Program, r.OverriddenTo)
 	case report.TuneUnsure:
 		return fmt.Sprintf("not enough evidence to tell; keep GOMAXPROCS=%d for now", r.Recommended)
 	case report.TuneNoDifference:
 		if r.Clear {
 			return fmt.Sprintf("GOMAXPROCS makes no difference; %d is enough for this work", r.Recommended)
 		}
-		return fmt.Sprintf("GOMAXPROCS makes no difference that shows above the noise; %d seems enough for this work", r.Recommended)
+		return fmt.Sprintf("GOMAXPROCS makes no difference that shows above the noise; "+
+			"%d seems enough for this work", r.Recommended)
 	}
 	hedge := ""
 	if !r.Clear {
 		hedge = "probably "
 	}
 	if r.Recommended == r.Default {
-		return fmt.Sprintf("%skeep GOMAXPROCS=%d: no value within %g%% of the fastest is cheaper", hedge, r.Recommended, float32(100*r.MaxSlowdown))
+		return fmt.Sprintf("%skeep GOMAXPROCS=%d: no value within %g%% of the fastest is cheaper",
+			hedge, r.Recommended, float32(100*r.MaxSlowdown))
 	}
 	v := r.Values[slices.IndexFunc(r.Values, func(v report.TuneValue) bool { return v.GOMAXPROCS == r.Recommended })]
-	return fmt.Sprintf("%sset GOMAXPROCS=%d: CPU %s and wall time %s, against %d", hedge, r.Recommended, ratioChange(v.CPURatio), ratioChange(v.WallRatio), r.Default)
+	return fmt.Sprintf("%sset GOMAXPROCS=%d: CPU %s and wall time %s, against %d",
+		hedge, r.Recommended, ratioChange(v.CPURatio), ratioChange(v.WallRatio), r.Default)
 }
 
 func ratioChange(e report.Estimate) string {
@@ -60,18 +66,26 @@ func tuneTable(r *report.Tuning) [][]string {
 	for _, v := range r.Values {
 		wait := "unknown"
 		if e := v.QueueWaitP99Seconds; e != nil {
-			wait, rows[0][4] = spread(*e, v.Runs), "run-queue wait, p99"
+			wait = spread(*e, v.Runs)
+			rows[0][4] = "run-queue wait, p99"
 		} else if e := v.QueueWaitTotalSeconds; e != nil {
-			wait, rows[0][4] = spread(*e, v.Runs), "run-queue wait, total"
+			wait = spread(*e, v.Runs)
+			rows[0][4] = "run-queue wait, total"
 		}
 		var marks []string
 		if v.GOMAXPROCS == r.Recommended && r.Verdict == report.TuneBest {
 			marks = append(marks, "recommended")
 		}
+		if v.TradeOff {
+			marks = append(marks, "trade-off")
+		}
 		if v.GOMAXPROCS == r.Default {
 			marks = append(marks, "default")
 		}
-		rows = append(rows, []string{strconv.Itoa(v.GOMAXPROCS), strconv.Itoa(v.Runs), spread(v.CPUSeconds, v.Runs), spread(v.WallSeconds, v.Runs), wait, strings.Join(marks, ", ")})
+		rows = append(rows, []string{
+			strconv.Itoa(v.GOMAXPROCS), strconv.Itoa(v.Runs),
+			spread(v.CPUSeconds, v.Runs), spread(v.WallSeconds, v.Runs), wait, strings.Join(marks, ", "),
+		})
 	}
 	return rows
 }

@@ -13,6 +13,9 @@ import (
 	"strings"
 
 	"golang.org/x/tools/go/ast/astutil"
+
+	"github.com/schedtax/schedtax/internal/prove"
+	"github.com/schedtax/schedtax/internal/syntax"
 )
 
 // An edit replaces the bytes of a file from start to end, or adds an import.
@@ -20,7 +23,8 @@ type edit struct {
 	file       *file
 	start, end int
 	text       string
-	imports    string
+	// importPath is imported under importName, or under its own name if that is empty.
+	importPath, importName string
 }
 
 // join reports false if two edits touch the same text. One that both lists have counts once.
@@ -30,7 +34,8 @@ func join(a, b []edit) ([]edit, bool) {
 		if slices.Contains(a, e) {
 			continue
 		}
-		if slices.ContainsFunc(all, func(o edit) bool { return o.file == e.file && o.start < e.end && e.start < o.end }) {
+		overlaps := func(other edit) bool { return other.file == e.file && other.start < e.end && e.start < other.end }
+		if slices.ContainsFunc(all, overlaps) {
 			return nil, false
 		}
 		all = append(all, e)
@@ -38,26 +43,27 @@ func join(a, b []edit) ([]edit, bool) {
 	return all, true
 }
 
-// Apply returns the files that the changes edit, formatted and with their imports mended.
+// Apply returns the files that the changes edit or create, formatted and with their imports mended.
 func Apply(changes ...Change) (map[string][]byte, error) {
 	var all []edit
 	for _, change := range changes {
-		var ok bool
-		if all, ok = join(all, change.edits); !ok {
+		joined, ok := join(all, change.edits)
+		if !ok {
 			return nil, errors.New("the changes edit the same code")
 		}
+		all = joined
 	}
-	slices.SortStableFunc(all, func(a, b edit) int { return cmp.Or(a.start-b.start, a.end-b.end) })
 	byFile := map[*file][]edit{}
 	for _, e := range all {
 		byFile[e.file] = append(byFile[e.file], e)
 	}
 	files := map[string][]byte{}
 	for f, edits := range byFile {
-		var err error
-		if files[f.path], err = f.apply(edits); err != nil {
+		text, err := f.apply(edits)
+		if err != nil {
 			return nil, err
 		}
+		files[f.path] = text
 	}
 	return files, nil
 }
@@ -65,41 +71,78 @@ func Apply(changes ...Change) (map[string][]byte, error) {
 func (f *file) apply(edits []edit) ([]byte, error) {
 	var out bytes.Buffer
 	done := 0
+	edits = append(edits, f.standardGroup(edits)...)
+	slices.SortStableFunc(edits, func(a, b edit) int { return cmp.Or(a.start-b.start, a.end-b.end) })
 	for _, e := range edits {
-		out.WriteString(f.text[done:e.start] + e.text)
+		out.WriteString(f.Source[done:e.start] + e.text)
 		done = e.end
 	}
 	fset := token.NewFileSet()
-	syntax, err := parser.ParseFile(fset, f.path, out.String()+f.text[done:], parser.ParseComments)
+	tree, err := parser.ParseFile(fset, f.path, out.String()+f.Source[done:], parser.ParseComments)
 	if err != nil {
 		return nil, err
 	}
-	for _, spec := range f.Node().(*ast.File).Imports {
-		path, _ := strconv.Unquote(spec.Path.Value)
-		alias := cmp.Or(spec.Name, &ast.Ident{}).Name
-		if name := f.pkg.TypesInfo.PkgNameOf(spec); name != nil && alias != "_" && alias != "." && !qualifies(syntax, name.Name()) {
-			astutil.DeleteNamedImport(fset, syntax, alias, path)
+	for _, e := range edits {
+		if e.importPath != "" {
+			astutil.AddNamedImport(fset, tree, e.importName, e.importPath)
 		}
 	}
-	for _, e := range edits {
-		if e.imports != "" {
-			astutil.AddImport(fset, syntax, e.imports)
-		}
+	if f.root.Valid() { // a new file has no imports to lose
+		f.dropUnusedImports(fset, tree)
 	}
 	out.Reset()
-	if err := format.Node(&out, fset, syntax); err != nil {
+	if err := format.Node(&out, fset, tree); err != nil {
 		return nil, err
 	}
 	text, err := format.Source(out.Bytes()) // mending the imports can leave blank lines behind
-	if strings.Contains(f.text, "\r\n") {
+	if strings.Contains(f.Source, "\r\n") {
 		text = bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))
 	}
 	return text, err
 }
 
+// standardGroup returns an edit that puts added imports of the standard library in a group of their own, as
+// goimports would, if the file imports only other packages. astutil would mix the two kinds.
+func (f *file) standardGroup(edits []edit) []edit {
+	if !f.root.Valid() {
+		return nil
+	}
+	tree := f.root.Node().(*ast.File)
+	importsStandard := func(spec *ast.ImportSpec) bool { return prove.IsStandardPath(spec.Path.Value) }
+	if len(tree.Imports) == 0 || slices.ContainsFunc(tree.Imports, importsStandard) {
+		return nil
+	}
+	first := tree.Decls[0].(*ast.GenDecl)
+	if !first.Lparen.IsValid() {
+		return nil
+	}
+	var lines []string
+	for _, e := range edits {
+		if e.importPath != "" && prove.IsStandardPath(e.importPath) {
+			lines = append(lines, "\n"+e.importName+" "+strconv.Quote(e.importPath))
+		}
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	offset := f.pkg.Fset.Position(first.Lparen).Offset + 1
+	return []edit{{file: f, start: offset, end: offset, text: strings.Join(lines, "") + "\n"}}
+}
+
+func (f *file) dropUnusedImports(fset *token.FileSet, edited *ast.File) {
+	for _, spec := range f.root.Node().(*ast.File).Imports {
+		path, _ := strconv.Unquote(spec.Path.Value)
+		alias := cmp.Or(spec.Name, &ast.Ident{}).Name
+		name := f.pkg.TypesInfo.PkgNameOf(spec)
+		if name != nil && alias != "_" && alias != "." && !qualifies(edited, name.Name()) {
+			astutil.DeleteNamedImport(fset, edited, alias, path)
+		}
+	}
+}
+
 // qualifies reports whether the file has name.Something, where name is not one of its own variables.
-func qualifies(syntax *ast.File, name string) bool {
-	return contains(syntax, func(s *ast.SelectorExpr) bool {
+func qualifies(tree *ast.File, name string) bool {
+	return syntax.Contains(tree, func(s *ast.SelectorExpr) bool {
 		id, ok := s.X.(*ast.Ident)
 		return ok && id.Name == name && id.Obj == nil
 	})

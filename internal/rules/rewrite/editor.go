@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"errors"
 	"fmt"
 	"go/ast"
 	"go/token"
@@ -11,49 +12,95 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/tools/go/analysis"
+	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
-	"golang.org/x/tools/go/packages"
 
+	"github.com/schedtax/schedtax/internal/prove"
 	"github.com/schedtax/schedtax/internal/report"
+	"github.com/schedtax/schedtax/internal/syntax"
 )
 
-// An editor gathers one rewrite's edits of one package. They are text, which
-// keeps the comments where they were, and need no indentation.
+// An editor gathers the edits of one rewrite at one node. They need no indentation, since Apply formats them.
 type editor struct {
-	*Source
+	*prove.Program
+	source  *Source
 	finding report.Finding
-	pkg     *packages.Package
-	info    *types.Info
-	home    *file
-	edits   []edit
-	// taken holds the names that the change has declared.
-	taken map[string]bool
+	change  Change
+	// err is set by an edit that cannot be made.
+	err error
 }
 
-// locate returns the file and offset of pos. In a file that may not be edited, the file is nil.
-func (e *editor) locate(pos token.Pos) (*file, int) {
-	in := e.pkg.Fset.File(pos)
-	return e.file(in.Name()), in.Offset(pos)
+func (s *Source) newEditor(r rewrite, finding report.Finding) *editor {
+	change := Change{Summary: r.summary, TradeOff: r.tradeOff, Note: r.note, rewrite: r.name}
+	return &editor{Program: s.program, source: s, finding: finding, change: change}
+}
+
+var errInternal = errors.New("schedtax failed to analyse this code, which is a bug")
+
+// run tries a rewrite at a node. A panic on unforeseen syntax declines the rewrite, so that the user
+// does not lose a trial that may have taken minutes.
+func (e *editor) run(r rewrite, node inspector.Cursor) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%w: %s: %v", errInternal, r.name, cause)
+		}
+	}()
+	if err := r.at(e, node); err != nil {
+		return err
+	}
+	return e.err
+}
+
+// fileAt returns the file that holds pos. If that may not be edited, the rewrite fails.
+func (e *editor) fileAt(pos token.Pos) *file {
+	f := e.source.fileAt(pos)
+	if f == nil {
+		e.err = errors.New("the code that would have to change is generated, or is in a dependency")
+	}
+	return f
 }
 
 func (e *editor) span(from, to token.Pos) string {
-	f, start := e.locate(from)
-	return f.text[start : start+int(to-from)]
+	if f := e.fileAt(from); f != nil {
+		return f.Span(from, to)
+	}
+	return ""
 }
 
 func (e *editor) text(n ast.Node) string { return e.span(n.Pos(), n.End()) }
 
-func (e *editor) replaceSpan(from, to token.Pos, format string, args ...any) {
-	f, start := e.locate(from)
-	e.edits = append(e.edits, edit{file: f, start: start, end: start + int(to-from), text: fmt.Sprintf(format, args...)})
+// edit adds the edit that build makes of the file which holds pos.
+func (e *editor) edit(pos token.Pos, build func(syntax.Text) analysis.TextEdit) {
+	if f := e.fileAt(pos); f != nil {
+		e.add(f, build(f.Text))
+	}
 }
 
-// replace keeps the comment that ends a line on that line, when the line comes to open a block.
+func (e *editor) add(f *file, edits ...analysis.TextEdit) {
+	for _, t := range edits {
+		start := f.File.Offset(t.Pos)
+		end := f.File.Offset(t.End)
+		e.change.edits = append(e.change.edits, edit{file: f, start: start, end: end, text: string(t.NewText)})
+	}
+}
+
+func (e *editor) replaceSpan(from, to token.Pos, format string, args ...any) {
+	e.edit(from, func(syntax.Text) analysis.TextEdit {
+		return analysis.TextEdit{Pos: from, End: to, NewText: fmt.Appendf(nil, format, args...)}
+	})
+}
+
+// replace keeps the comment that follows a one-line statement on the first line of its replacement.
 func (e *editor) replace(n ast.Node, format string, args ...any) {
-	text, end := fmt.Sprintf(format, args...), n.End()
-	if first, rest, _ := strings.Cut(text, "\n"); strings.HasSuffix(first, "{") && rest != "" {
-		end = e.lineEnd(n)
-		text = first + e.span(n.End(), end) + "\n" + rest
+	text := fmt.Sprintf(format, args...)
+	end := n.End()
+	first, rest, several := strings.Cut(text, "\n")
+	if f := e.fileAt(end); f != nil && several && syntax.Is[ast.Stmt](n) && f.OwnsLines(n) {
+		if !strings.Contains(e.text(n), "\n") && !strings.Contains(text, "`") {
+			end = f.Remove(n).End - 1
+			text = first + e.span(n.End(), end) + "\n" + rest
+		}
 	}
 	e.replaceSpan(n.Pos(), end, "%s", text)
 }
@@ -62,99 +109,178 @@ func (e *editor) insert(at token.Pos, format string, args ...any) {
 	e.replaceSpan(at, at, format, args...)
 }
 
-// lineEnd returns the position after n, and after the comment that ends its line.
-func (e *editor) lineEnd(n ast.Node) token.Pos {
-	f, end := e.locate(n.End())
-	rest, _, _ := strings.Cut(f.text[end:], "\n")
-	if trimmed := strings.TrimSpace(rest); trimmed == "" || strings.HasPrefix(trimmed, "//") {
-		return n.End() + token.Pos(len(rest))
+// insertBefore puts code before a statement, and before its label and the comment above it.
+func (e *editor) insertBefore(stmt inspector.Cursor, format string, args ...any) {
+	first := labelled(stmt).Node()
+	if comment := e.commentAbove(first); comment != nil {
+		first = comment
 	}
-	return n.End()
+	e.edit(first.Pos(), func(t syntax.Text) analysis.TextEdit {
+		return t.InsertBefore(first, fmt.Sprintf(format, args...))
+	})
 }
 
 func (e *editor) insertAfter(stmt ast.Node, format string, args ...any) {
-	e.insert(e.lineEnd(stmt), "\n"+format, args...)
+	e.edit(stmt.Pos(), func(t syntax.Text) analysis.TextEdit {
+		return t.InsertAfter(stmt, fmt.Sprintf(format, args...))
+	})
 }
 
-// remove deletes a statement, with its lines if it has them to itself.
+// insertBelow starts a line after pos, such as the first line of a block.
+func (e *editor) insertBelow(pos token.Pos, format string, args ...any) {
+	e.edit(pos, func(t syntax.Text) analysis.TextEdit { return t.InsertBelow(pos, fmt.Sprintf(format, args...)) })
+}
+
 func (e *editor) remove(n ast.Node) {
-	f, start := e.locate(n.Pos())
-	_, end := e.locate(e.lineEnd(n))
-	if before := strings.TrimRight(f.text[:start], " \t"); strings.HasSuffix(before, "\n") && strings.HasPrefix(f.text[end:], "\n") {
-		start, end = len(before), end+1
-	}
-	e.edits = append(e.edits, edit{file: f, start: start, end: end})
+	e.edit(n.Pos(), func(t syntax.Text) analysis.TextEdit { return t.Remove(n) })
 }
 
-// discard deletes a statement, the comment above it, and the variables that only it used.
-func (e *editor) discard(stmt inspector.Cursor) {
-	e.remove(stmt.Node())
-	line := func(pos token.Pos) int { return e.pkg.Fset.Position(pos).Line }
-	for _, comment := range e.home.Node().(*ast.File).Comments {
-		previous, follows := stmt.PrevSibling()
-		ownLine := !follows || line(previous.Node().End()) < line(comment.Pos())
-		if line(comment.End()) == line(stmt.Node().Pos())-1 && ownLine && line(stmt.Parent().Node().Pos()) < line(comment.Pos()) {
-			e.remove(comment)
-		}
+// declareBefore adds a package-level declaration before the one that holds c.
+func (e *editor) declareBefore(c inspector.Cursor, format string, args ...any) {
+	at := syntax.TopLevel(c).Node().Pos()
+	if comment := e.commentAbove(syntax.TopLevel(c).Node()); comment != nil {
+		at = comment.Pos()
 	}
-	seen := map[types.Object]bool{}
-	for id := range stmt.Preorder((*ast.Ident)(nil)) {
-		v := e.local(id.Node().(*ast.Ident))
-		if v == nil || seen[v] || slices.ContainsFunc(e.uses(v), func(use inspector.Cursor) bool { return !stmt.Contains(use) }) {
-			continue
-		}
-		seen[v] = true
-		declared := e.declaration(v)
-		switch n := declared.Parent().Node().(type) {
-		case *ast.RangeStmt:
-			if n.Value == nil {
-				e.replaceSpan(n.Key.Pos(), n.Range, "")
-			} else {
-				e.replace(declared.Node(), "_")
-			}
-		case *ast.AssignStmt:
-			if !stmt.Contains(declared) && len(n.Lhs) == 1 && inList(declared.Parent()) {
-				e.remove(n)
-			}
-		case *ast.ValueSpec:
-			if decl := declared.Parent().Parent().Node().(*ast.GenDecl); len(n.Names)+len(decl.Specs) == 2 && !stmt.Contains(declared) {
-				e.remove(decl)
-			}
-		}
+	e.insert(at, format+"\n\n", args...)
+}
+
+// declareLast adds a package-level declaration at the end of c's file.
+func (e *editor) declareLast(c inspector.Cursor, format string, args ...any) {
+	if f := e.fileAt(c.Node().Pos()); f != nil {
+		e.insert(f.File.Pos(f.File.Size()), "\n\n"+format+"\n", args...)
 	}
 }
 
-// fresh returns a name like base that the declaration round c does not use.
-func (e *editor) fresh(c inspector.Cursor, base string) string {
-	for c.Parent().Parent().Node() != nil {
-		c = c.Parent()
+// commentAbove returns the comment that has the lines just above n to itself, or nil.
+func (e *editor) commentAbove(n ast.Node) *ast.CommentGroup {
+	f := e.fileAt(n.Pos())
+	if f == nil {
+		return nil
 	}
+	for _, comment := range f.root.Node().(*ast.File).Comments {
+		if comment.End() < n.Pos() && f.File.Line(comment.End()) == f.File.Line(n.Pos())-1 && f.OwnsLines(comment) {
+			if strings.TrimSpace(f.Span(comment.End(), n.Pos())) == "" {
+				return comment
+			}
+		}
+	}
+	return nil
+}
+
+// labelled returns the statement with its label, if it has one.
+func labelled(stmt inspector.Cursor) inspector.Cursor {
+	if stmt.ParentEdgeKind() == edge.LabeledStmt_Stmt {
+		return stmt.Parent()
+	}
+	return stmt
+}
+
+// A scopedName is a name in a package or in one declaration.
+type scopedName struct {
+	scope any
+	name  string
+}
+
+// freshName returns the first name like base that is not in use, and that no other purpose has claimed.
+func (e *editor) freshName(scope any, base string, purpose any, inUse func(string) bool) string {
 	for n := 1; ; n++ {
 		name := base
 		if n > 1 {
 			name += strconv.Itoa(n)
 		}
-		if key := fmt.Sprint(c.Node().Pos(), " ", name); !e.taken[key] && !contains(c.Node(), func(id *ast.Ident) bool { return id.Name == name }) {
-			e.taken[key] = true
+		owner, claimed := e.source.names[scopedName{scope, name}]
+		if !inUse(name) && (!claimed || owner == purpose) {
+			e.source.names[scopedName{scope, name}] = purpose
 			return name
 		}
 	}
 }
 
-// imported returns the name of a package in n's file, which it imports if need be.
+func mentionsName(n ast.Node, name string) bool {
+	return syntax.Contains(n, func(id *ast.Ident) bool { return id.Name == name })
+}
+
+// local returns a name for a new variable at c.
+func (e *editor) local(c inspector.Cursor, base string) string {
+	decl := syntax.TopLevel(c).Node()
+	if syntax.HasGoto(decl) {
+		e.err = errors.New("the function has a goto, which may not jump over a new variable")
+	}
+	return e.freshName(decl, base, c, func(name string) bool { return mentionsName(decl, name) })
+}
+
+// global returns a name for a new package-level declaration that c will use.
+// The same purpose gets the same name within a file.
+func (e *editor) global(c inspector.Cursor, base string, purpose any) string {
+	f := e.fileAt(c.Node().Pos())
+	if f == nil {
+		return base
+	}
+	return e.freshName(f.pkg, base, [2]any{f, purpose}, func(name string) bool {
+		for _, tree := range f.pkg.Syntax {
+			if f.pkg.TypesInfo.Scopes[tree].Lookup(name) != nil {
+				return true
+			}
+		}
+		return f.pkg.Types.Scope().Lookup(name) != nil || types.Universe.Lookup(name) != nil ||
+			mentionsName(syntax.TopLevel(c).Node(), name) || e.source.unreadMentions(f.pkg.Types, name, true)
+	})
+}
+
+// lookup returns what a name means at pos, or nil.
+func (f *file) lookup(name string, pos token.Pos) types.Object {
+	_, obj := f.pkg.Types.Scope().Innermost(pos).LookupParent(name, pos)
+	return obj
+}
+
+// namesType reports whether the text of a type stands for t at pos, where a variable may hide one of its names.
+func (e *editor) namesType(text string, t types.Type, pos token.Pos) bool {
+	f := e.fileAt(pos)
+	if f == nil {
+		return false
+	}
+	found, err := types.Eval(e.source.config.Fset, f.pkg.Types, pos, text)
+	return err == nil && found.IsType() && types.Identical(found.Type, t)
+}
+
+// imported returns the name by which code at n can use a package, which it imports if need be.
 func (e *editor) imported(n ast.Node, importPath string) string {
-	f, _ := e.locate(n.Pos())
-	for _, spec := range f.Node().(*ast.File).Imports {
-		if name := e.info.PkgNameOf(spec); name != nil && name.Imported().Path() == importPath && name.Name() != "_" {
+	f := e.fileAt(n.Pos())
+	if f == nil {
+		return ""
+	}
+	for _, spec := range f.root.Node().(*ast.File).Imports {
+		name := f.pkg.TypesInfo.PkgNameOf(spec)
+		if name != nil && name.Imported().Path() == importPath && f.lookup(name.Name(), n.Pos()) == name {
 			return name.Name()
 		}
 	}
-	e.edits = append(e.edits, edit{file: f, imports: importPath})
-	return path.Base(importPath)
+	added := edit{file: f, importPath: importPath}
+	name := path.Base(importPath)
+	for f.lookup(name, n.Pos()) != nil || e.LeftOutDeclares(f.pkg.Types, name) {
+		name = "std" + name
+		added.importName = name
+	}
+	if !slices.Contains(e.change.edits, added) {
+		e.change.edits = append(e.change.edits, added)
+	}
+	return name
 }
 
-// since reports whether the file is written for the given release of Go, or a later one.
-func (e *editor) since(release string) bool {
-	have := e.info.FileVersions[e.home.Node().(*ast.File)]
-	return have == "" || version.Compare(have, release) >= 0
+// needs makes the rewrite fail unless the file at n is written for the given release of Go or a later one,
+// and the predeclared names have their usual meaning there.
+func (e *editor) needs(n ast.Node, release string, names ...string) {
+	f := e.fileAt(n.Pos())
+	if f == nil {
+		return
+	}
+	have := f.pkg.TypesInfo.FileVersions[f.root.Node().(*ast.File)]
+	if have != "" && version.Compare(have, release) < 0 {
+		e.err = fmt.Errorf("the cure needs %s, and the module is written for %s", release, have)
+	}
+	for _, name := range names {
+		if f.lookup(name, n.Pos()) != types.Universe.Lookup(name) {
+			e.err = fmt.Errorf("the cure needs the built-in %s, which the code redeclares", name)
+		}
+	}
 }

@@ -1,17 +1,17 @@
-// Package rewrite turns findings into edits of the user's source. Each rule's
-// rewrites are in the file of its name.
+// Package rewrite turns findings into edits of the user's source.
 //
-// A rewrite is a proposal for try to measure and check, so it need not be
-// provably safe. It declines code that it would plainly break, and carries a
-// caution where a run cannot show the harm.
+// A rewrite is offered only where types and control flow show that it keeps the program's behaviour on every
+// path, because a trial runs only some of them. One whose purpose is to alter timing or limits says what it
+// costs. Above each rewrite stand its pattern and the reason why it is safe. The proofs that they share are in
+// package prove, and docs/rewrites.md describes them for users.
 package rewrite
 
 import (
-	"go/ast"
-	"os"
+	"cmp"
+	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"golang.org/x/tools/go/ast/inspector"
 	"golang.org/x/tools/go/packages"
@@ -19,144 +19,193 @@ import (
 	"github.com/schedtax/schedtax/internal/report"
 )
 
-// A rewrite is one kind of edit.
-type rewrite struct {
-	summary, caution string
-	// at edits the code at a node that starts on one of a finding's lines. It reports whether the node suits it.
-	at func(*editor, inspector.Cursor) bool
-	// everyLine joins the edits at all of the finding's lines. Otherwise the first that suits is taken.
-	everyLine bool
-	// anywhere is for a setting, which may stand on any line of the module.
-	anywhere bool
+// A Change is one rewrite of one finding.
+type Change struct {
+	// Summary says what the change does.
+	Summary string
+	// TradeOff says what the change costs in timing or limits. It is empty for a change that keeps behaviour.
+	TradeOff string
+	// Note is an optional fact for the reviewer. It never stands in for a precondition.
+	Note string
+	// Partial is set if another of the finding's lines has the pattern and could not be changed. It says why.
+	Partial string
+	// rewrite is the name of the rewrite that made the change.
+	rewrite string
+	edits   []edit
 }
 
-// byRule lists what is worth trying for a rule. The syntax at the finding's lines decides among them.
+// A rewrite is one kind of edit.
+type rewrite struct {
+	// name is its heading in docs/rewrites.md.
+	name                    string
+	summary, tradeOff, note string
+	// at edits the code at a node. It returns errNoMatch if the node does not have the rewrite's pattern,
+	// and otherwise the precondition that failed, if any.
+	at    func(*editor, inspector.Cursor) error
+	reach reach
+}
+
+// A reach says which nodes a rewrite is tried on.
+type reach int
+
+const (
+	// firstLine takes the first of a finding's lines that has the pattern. The later lines may be its callers.
+	firstLine reach = iota
+	// everyLine joins the edits at all of a finding's lines.
+	everyLine
+	// anywhere is for a setting, which may stand on any line. Each place gives a change of its own,
+	// but one in a package that the finding names rules out the others.
+	anywhere
+)
+
+// maxPlaces bounds the changes that one setting gives, since each costs a build and a trial.
+const maxPlaces = 3
+
+var errNoMatch = errors.New("no rewrite has a pattern for the code at this line")
+
+// byRule lists what is worth trying for a rule, the likeliest first.
 var byRule = map[string][]rewrite{
-	"tiny-goroutines": {inline},
-	"stack-growth":    {inline},
-	"timer-leak":      {cancelContext, stopTimer},
-	"goroutine-leak":  {endWithStarter, closeOwner},
-	"timer-churn":     {reuseTimer, tryBeforeTimer, moveDeadlineLess},
-	"polling":         {blockInSelect, pollLess},
-	"needless-yield":  {deleteYield},
-	"busy-loop":       {blockInSelect, forgetClosed, deleteYield, deleteSpin, sleepInSpin},
-	"chatty-channel":  {callDirectly, sendBatches, bufferChannel, bufferPipe},
-	"locked-thread":   {bufferPipe},
-	"lock-contention": {sendBatches},
-	"thundering-herd": {signalOne},
-	"excess-procs":    {leaveProcs},
+	"allocation-churn": {hoistConstant, reuseWriter, reuseBuffer, preallocate},
+	"busy-loop":        {blockInSelect, waitForDeadline, forgetClosed, deleteYield, deleteSpin, sleepInSpin},
+	"chatty-channel":   {callDirectly, sendBatches, bufferChannel, tryChannelFirst, bufferWrites},
+	"excess-procs":     {leaveProcs},
+	"lock-contention":  {sendBatches, tryChannelFirst, loadAtomically},
+	"locked-thread":    {bufferWrites},
+	"needless-yield":   {deleteYield},
+	"polling":          {blockInSelect, waitForDeadline, pollLess},
+	"stack-growth":     {growStack, inline},
+	"syscall-churn":    {bufferWrites, bufferLog, bufferReads},
+	"thundering-herd":  {signalOne},
+	"timer-churn":      {reuseTimer, tryBeforeTimer, moveDeadlineLess},
+	"timer-leak":       {cancelContext, stopTimer},
+	"tiny-goroutines":  {inline},
 }
 
 // byLever takes the place of byRule for a finding that names a library's lever. The other levers need a person.
 var byLever = map[string][]rewrite{
-	"grpc-stream-workers": {streamWorkers},
-	"sql-context":         {detachContext},
 	"cancellable-context": {detachContext},
-	"sql-pool-size":       {keepConnections},
+	"grpc-stream-workers": {streamWorkers},
 	"shared-random":       {dropSeed},
-}
-
-// A Change is one rewrite of one finding.
-type Change struct {
-	Summary, Caution string
-	edits            []edit
-}
-
-// A Source is the user's packages, with their syntax and types.
-type Source struct{ files []*file }
-
-type file struct {
-	inspector.Cursor
-	pkg  *packages.Package
-	path string
-	text string
-}
-
-// Load reads the packages. Files that are generated, or that cgo translates, are never edited.
-func Load(config packages.Config, patterns ...string) (*Source, error) {
-	config.Mode = packages.LoadSyntax | packages.NeedModule
-	pkgs, err := packages.Load(&config, patterns...)
-	s := new(Source)
-	// A package that is loaded with its tests comes twice, and the larger has all its uses.
-	slices.SortStableFunc(pkgs, func(a, b *packages.Package) int { return len(b.Syntax) - len(a.Syntax) })
-	for _, pkg := range pkgs {
-		for c := range inspector.New(pkg.Syntax).Root().Children() {
-			path := pkg.Fset.File(c.Node().Pos()).Name()
-			if pkg.IllTyped || !slices.Contains(pkg.GoFiles, path) || ast.IsGenerated(c.Node().(*ast.File)) || s.file(path) != nil {
-				continue
-			}
-			text, overlaid := config.Overlay[path]
-			if !overlaid && err == nil {
-				text, err = os.ReadFile(path)
-			}
-			s.files = append(s.files, &file{Cursor: c, pkg: pkg, path: path, text: string(text)})
-		}
-	}
-	return s, err
-}
-
-// file also finds a name that -trimpath has shortened.
-func (s *Source) file(name string) *file {
-	for _, f := range s.files {
-		if f.path == filepath.FromSlash(name) || strings.TrimSuffix(f.pkg.PkgPath, "_test")+"/"+filepath.Base(f.path) == name {
-			return f
-		}
-	}
-	return nil
+	"sql-context":         {detachContext},
+	"sql-pool-size":       {keepConnections},
 }
 
 // Changes returns the alternative cures for a finding, the likeliest first.
-func (s *Source) Changes(finding report.Finding) (changes []Change) {
-	rewrites := byRule[finding.Rule]
-	if finding.Lever != "" {
-		rewrites = byLever[finding.Lever]
+// If there are none, whyNot says why in one line.
+func (s *Source) Changes(finding report.Finding) (changes []Change, whyNot string) {
+	rewrites := rewritesFor(finding)
+	if len(rewrites) == 0 && len(finding.Env) > 0 {
+		return nil, "its cure is a setting, not an edit of this line"
 	}
+	if len(rewrites) == 0 {
+		return nil, "its cure depends on the program's design, so no rewrite can make it safely"
+	}
+	reason := errNoMatch
+	if s.file(finding.File) == nil && rewrites[0].reach != anywhere {
+		reason = errors.New("its line is in a dependency, or in a file that is generated, uses cgo or does not compile")
+	}
+	declined := false
 	for _, r := range rewrites {
-		change := Change{Summary: r.summary, Caution: r.caution}
-		taken := map[string]bool{}
-		for _, site := range s.sites(finding, r.anywhere) {
-			e := &editor{Source: s, finding: finding, pkg: site.file.pkg, info: site.file.pkg.TypesInfo, home: site.file, taken: taken}
-			if !r.at(e, site.node) {
-				continue
-			}
-			if joined, ok := join(change.edits, e.edits); ok {
-				change.edits = joined
-			}
-			if !r.everyLine {
-				break
-			}
-		}
-		if len(change.edits) > 0 {
-			changes = append(changes, change)
+		found, err := s.attempt(r, finding)
+		changes = append(changes, found...)
+		if err != nil && !declined {
+			reason = err
+			declined = true
 		}
 	}
-	return changes
+	if len(changes) == 0 {
+		return nil, reason.Error()
+	}
+	return changes, ""
 }
 
-type site struct {
-	file *file
-	node inspector.Cursor
+func rewritesFor(finding report.Finding) []rewrite {
+	if finding.Lever != "" {
+		return byLever[finding.Lever]
+	}
+	return byRule[finding.Rule]
 }
 
-// sites returns the nodes that start on a finding's lines, its own line first.
-func (s *Source) sites(finding report.Finding, anywhere bool) (sites []site) {
-	add := func(f *file, line int) {
-		for c := range f.Preorder() {
-			if anywhere || f.pkg.Fset.PositionFor(c.Node().Pos(), false).Line == line {
-				sites = append(sites, site{f, c})
+// attempt returns the changes that one rewrite makes for a finding, and the first precondition that failed.
+func (s *Source) attempt(r rewrite, finding report.Finding) (changes []Change, declined error) {
+	var left string
+	for _, group := range s.sites(finding, r.reach) {
+		for _, node := range group {
+			e := s.newEditor(r, finding)
+			switch err := e.run(r, node); {
+			case errors.Is(err, errNoMatch):
+			case err != nil:
+				declined = cmp.Or(declined, err)
+				left = cmp.Or(left, s.leftAlone(node, err))
+			case r.reach == everyLine && len(changes) > 0:
+				changes[0].absorb(e.change)
+			default:
+				changes = append(changes, e.change)
+			}
+			if r.reach == firstLine && (declined != nil || len(changes) > 0) || len(changes) == maxPlaces {
+				return changes, declined
 			}
 		}
-	}
-	if anywhere {
-		for _, f := range s.files {
-			add(f, 0)
-		}
-		return sites
-	}
-	for _, at := range append([]report.Related{{Location: finding.Location}}, finding.Related...) {
-		if f := s.file(at.File); f != nil {
-			add(f, at.Line)
+		if r.reach == anywhere && len(changes) > 0 {
+			break
 		}
 	}
-	return sites
+	if r.reach == everyLine && len(changes) > 0 {
+		changes[0].Partial = left
+	}
+	return changes, declined
+}
+
+// leftAlone says why a change does not cover one of its finding's lines.
+func (s *Source) leftAlone(node inspector.Cursor, why error) string {
+	at := s.config.Fset.Position(node.Node().Pos())
+	return fmt.Sprintf("it leaves %s:%d as it is, so a part of the cost may remain: %v", filepath.Base(at.Filename), at.Line, why)
+}
+
+// absorb adds the edits of another change, unless they touch the same text.
+func (c *Change) absorb(other Change) {
+	if joined, ok := join(c.edits, other.edits); ok {
+		c.edits = joined
+	}
+}
+
+// sites returns the nodes that start on each of a finding's lines, its own line first. For a setting,
+// it returns two groups: the nodes of the packages that hold those lines, and all the others.
+func (s *Source) sites(finding report.Finding, reach reach) [][]inspector.Cursor {
+	var groups [][]inspector.Cursor
+	near := map[*packages.Package]bool{}
+	for _, at := range locations(finding) {
+		f := s.file(at.File)
+		if f == nil {
+			continue
+		}
+		near[f.pkg] = true
+		var nodes []inspector.Cursor
+		for c := range f.root.Preorder() {
+			if f.File.PositionFor(c.Node().Pos(), false).Line == at.Line {
+				nodes = append(nodes, c)
+			}
+		}
+		groups = append(groups, nodes)
+	}
+	if reach != anywhere {
+		return groups
+	}
+	var first, rest []inspector.Cursor
+	for _, f := range s.files {
+		if near[f.pkg] {
+			first = slices.AppendSeq(first, f.root.Preorder())
+		} else {
+			rest = slices.AppendSeq(rest, f.root.Preorder())
+		}
+	}
+	return [][]inspector.Cursor{first, rest}
+}
+
+func locations(finding report.Finding) []report.Location {
+	all := []report.Location{finding.Location}
+	for _, related := range finding.Related {
+		all = append(all, related.Location)
+	}
+	return all
 }

@@ -1,9 +1,9 @@
 // Package saving predicts what a remedy saves. It is the whole of the model.
 //
 // A rule lists the CPU time that its remedy removes, and says of each part
-// whether nearly all, most, some or a little of it goes. The tax is not the
-// saving: a remedy leaves some of the tax, and also removes allocation, cache
-// misses and kernel time, which a profile shows as work.
+// whether nearly all, most, some or a little of it goes. The measured cost is not
+// the saving: a remedy leaves some of that cost, and also removes allocation,
+// cache misses and kernel time, which a profile shows as work.
 //
 // The figures below are typical values. They were chosen by comparing
 // predictions with the measured savings of the programs in accuracy/.
@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/schedtax/schedtax/internal/attribute"
+	"github.com/schedtax/schedtax/internal/callstack"
 	"github.com/schedtax/schedtax/internal/goruntime"
 	"github.com/schedtax/schedtax/internal/report"
 )
@@ -27,7 +28,7 @@ var (
 	Most      = Fraction{0.5, 0.8, 1}
 	Some      = Fraction{0.15, 0.5, 0.85}
 	Little    = Fraction{0, 0.25, 0.6}
-	// Perhaps only raises the top of the interval.
+	// Perhaps only raises the top of the range.
 	Perhaps = Fraction{0, 0, 0.9}
 )
 
@@ -41,13 +42,13 @@ const (
 	ThreadSwitch = 4 * time.Microsecond
 	// CrowdedSwitch adds refilling the caches that other threads have emptied.
 	CrowdedSwitch = 20 * time.Microsecond
-	// GuardedLines is the cache lines that move between cores with a contended lock's own.
+	// FollowingLoad is the part of one CPU that package procs takes to read the load, 70 times a second.
+	FollowingLoad = 0.01
+	// GuardedLines is how many cache lines move between cores along with a contended lock's own.
 	GuardedLines = 3
-	// wrapping is the most that a library spends round its operations, beside them. More is its real job.
+	// wrapping is the most that a library spends around its operations, as a part of their cost. More is its real job.
 	wrapping = 0.25
-	// unforeseen is how far a real saving strays for reasons that no capture shows, such as how the fix is written.
-	unforeseen = 0.09
-	// ceiling allows for what every program costs.
+	// ceiling is the largest saving that is ever predicted, since no fix removes all of a program's CPU.
 	ceiling = 0.99
 )
 
@@ -66,54 +67,52 @@ type part struct {
 // For returns an empty plan.
 func For(bill *attribute.Bill) *Plan { return &Plan{bill: bill} }
 
-// Remove counts a fraction of some charges.
-func (p *Plan) Remove(f Fraction, charges attribute.Charges) *Plan {
+// Remove counts a fraction of some charges. A charge that is listed twice loses that fraction of what was left.
+func (p *Plan) Remove(f Fraction, charges attribute.Charges) {
 	p.parts = append(p.parts, part{charges, f})
-	return p
 }
 
 // RemoveUpTo counts a fraction of some charges, or of a given share of CPU among them if that is less.
-func (p *Plan) RemoveUpTo(share float64, f Fraction, charges attribute.Charges) *Plan {
-	return p.Remove(f.Times(min(share/max(charges.Share(), 1e-9), 1)), charges)
+func (p *Plan) RemoveUpTo(share float64, f Fraction, charges attribute.Charges) {
+	if total := charges.Share(); total > share {
+		f = f.Times(share / total)
+	}
+	p.Remove(f, charges)
 }
 
 // Pay counts a share of CPU that the remedy itself costs.
-func (p *Plan) Pay(share float64) *Plan {
-	p.paid += share
-	return p
-}
+func (p *Plan) Pay(share float64) { p.paid += share }
 
-// Work returns the program's own work that matches.
-func (p *Plan) Work(match func(*attribute.Charge) bool) attribute.Charges {
-	return p.bill.Charges.In(report.Work).Where(match)
+func (p *Plan) work(match func(*attribute.Charge) bool) attribute.Charges {
+	return p.bill.Charges.Where(func(c *attribute.Charge) bool { return c.Category == report.Work && match(c) })
 }
 
 // RemoveGarbage counts the allocations at the lines of some entries, and their part of the collector's time.
-func (p *Plan) RemoveGarbage(f Fraction, entries attribute.Entries) *Plan {
-	lines := map[any]bool{}
+func (p *Plan) RemoveGarbage(f Fraction, entries attribute.Entries) {
+	lines := map[callstack.Frame]bool{}
 	for _, e := range entries {
-		lines[e.At()], lines[e.User] = !e.At().IsZero(), lines[e.User] || !e.Remote
-	}
-	isHere := func(c *attribute.Charge) bool {
-		return lines[c.At()] || goruntime.MakesChannel(c.Stack) && entries.InFunction(c.At().Func)
-	}
-	allocating := p.bill.Charges.With(goruntime.Allocating)
-	// The heap profile counts bytes, which drive the collector. The allocator's CPU stands in for it.
-	share := allocating.Where(isHere).Share() / max(allocating.Share(), 1e-9)
-	if p.bill.Allocations != nil {
-		share = 0
-		for _, a := range p.bill.Allocations {
-			if lines[a.At()] {
-				share += a.Share
-			}
+		lines[e.At()] = true
+		if !e.OnBehalf {
+			lines[e.User] = true
 		}
 	}
-	return p.Remove(f, allocating.In(report.Work).Where(isHere)).Remove(f.Times(share), p.bill.Charges.In(report.GC))
+	delete(lines, callstack.Frame{})
+	functions := entries.Functions()
+	p.Remove(f, p.work(func(c *attribute.Charge) bool {
+		return c.Has(goruntime.Allocating) && (lines[c.At()] || functions[c.At().Func] && goruntime.MakesChannel(c.Stack))
+	}))
+	var partOfBytes float64
+	for _, a := range p.bill.Allocators {
+		if lines[a.At()] {
+			partOfBytes += a.Share
+		}
+	}
+	p.Remove(f.Times(partOfBytes), p.bill.Charges.In(report.GC))
 }
 
 // RemovePerItem counts all that goes with some operations once items are handled in bulk: their
 // tax, their garbage, a library's wrapping, and the slowness of work that runs between switches.
-func (p *Plan) RemovePerItem(entries attribute.Entries) *Plan {
+func (p *Plan) RemovePerItem(entries attribute.Entries) {
 	wrappers := map[string]bool{}
 	for _, e := range entries.Except(goruntime.StackGrowth) {
 		for _, f := range e.Stack {
@@ -123,21 +122,29 @@ func (p *Plan) RemovePerItem(entries attribute.Entries) *Plan {
 			wrappers[f.Func] = true
 		}
 	}
-	library := p.Work(func(c *attribute.Charge) bool { return wrappers[c.At().Func] }).Without(goruntime.InKernel)
-	p.Remove(NearlyAll, entries.Charges()).RemoveGarbage(NearlyAll, entries).RemoveUpTo(wrapping*entries.Share(), Most, library)
-	return p.RemoveCacheMisses(entries)
+	library := p.work(func(c *attribute.Charge) bool { return wrappers[c.At().Func] }).Without(goruntime.InKernel)
+	p.Remove(NearlyAll, entries.Charges())
+	p.RemoveGarbage(NearlyAll, entries)
+	p.RemoveUpTo(wrapping*entries.Share(), Most, library)
+	p.RemoveCacheMisses(entries)
 }
 
 // RemoveCacheMisses counts the speed that the goroutines at some entries regain. Each
-// switch costs their work its registers, branch history and, across Ps, its cache lines.
-func (p *Plan) RemoveCacheMisses(entries attribute.Entries) *Plan {
-	families, tax := entries.Families(), entries.Share()
+// switch costs their work its registers, its branch history and, across Ps, its cache lines.
+func (p *Plan) RemoveCacheMisses(entries attribute.Entries) {
+	tax := entries.Share()
+	if tax == 0 {
+		return
+	}
+	families := entries.Families()
 	starts := map[*attribute.Entry]bool{}
 	for _, e := range entries {
 		starts[e] = true
 	}
-	work := p.Work(func(c *attribute.Charge) bool { return families[c.Family] || starts[c.Family.Start] }).Without(goruntime.InKernel)
-	return p.Remove(Little.Times(tax/max(tax+work.Share(), 1e-9)), work)
+	work := p.work(func(c *attribute.Charge) bool {
+		return families[c.Family] || starts[c.Family.Start]
+	}).Without(goruntime.InKernel)
+	p.Remove(Little.Times(tax/(tax+work.Share())), work)
 }
 
 // Taken holds the fraction of each charge that savings have counted.
@@ -146,38 +153,80 @@ type Taken map[*attribute.Charge]float64
 // An Estimate is the result of a plan.
 type Estimate struct {
 	report.Saving
-	// Sure is the saving less its likely errors. Taken is what it counts.
-	Sure  float64
+	// Sure is the saving less its likely sampling error.
+	Sure float64
+	// Taken is what the saving counts.
 	Taken Taken
 }
 
 // Estimate adds the plan up, leaving out what other savings have counted. Unattributed
-// time is never counted: it may be this cause's, so it only raises the interval's top.
+// time is never counted: it may be this cause's, so it only raises the top of the range.
 func (p *Plan) Estimate(others Taken) Estimate {
+	const (
+		// The range spans two standard errors of sampling, and a saving is sure beyond one and a half.
+		rangeErrors, sureErrors = 2, 1.5
+		// unforeseen is how far a real saving strays for reasons that no capture shows, such as how the fix is written.
+		unforeseen = 0.09
+	)
 	taken := Taken{}
-	mid, below, above := -p.paid, p.paid*p.paid/4, p.paid*p.paid/4 // the last two sum squares
+	mid := -p.paid
+	// The parts' errors are independent, so they combine as the square root of the sum of their squares.
+	below, above := p.paid/2, p.paid/2
 	for _, part := range p.parts {
-		var share float64
-		for _, c := range part.charges {
-			if left := max(1-others[c]-taken[c], 0); c.Evidence != report.Unattributed {
-				taken[c] += left * part.fraction.Mid
-				share += left * c.Share
-			}
-		}
-		f := part.fraction
-		down, up := share*(f.Mid-f.Low), share*(f.High-f.Mid)
-		mid, below, above = mid+share*f.Mid, below+down*down, above+up*up
+		share := part.take(taken, others)
+		mid += share * part.fraction.Mid
+		below = math.Hypot(below, share*(part.fraction.Mid-part.fraction.Low))
+		above = math.Hypot(above, share*(part.fraction.High-part.fraction.Mid))
 	}
 	mid = min(max(mid, 0), ceiling)
-	above += math.Pow(p.bill.Charges.Where(func(c *attribute.Charge) bool { return c.Evidence == report.Unattributed }).Share(), 2)
-	var sampling float64
-	if share := min(max(mid, 0.02), 0.98); p.bill.Samples > 0 {
-		sampling = math.Sqrt(share * (1 - share) / float64(p.bill.Samples))
-	}
-	// Small savings vary by about half their size.
-	noise := math.Hypot(2*sampling, min(unforeseen, mid/2))
+	unattributed := p.bill.Charges.Where(func(c *attribute.Charge) bool { return c.Evidence == report.Unattributed })
+	above = math.Hypot(above, unattributed.Share())
+	sampling := samplingError(mid, p.bill.Samples)
+	// A small saving strays by about half its size.
+	noise := math.Hypot(rangeErrors*sampling, min(unforeseen, mid/2))
 	return Estimate{
-		Saving: report.Saving{Share: mid, Low: max(mid-math.Sqrt(below+noise*noise), 0), High: min(mid+math.Sqrt(above+noise*noise), ceiling)},
-		Sure:   mid - 1.5*sampling, Taken: taken,
+		Saving: report.Saving{Share: mid, Low: max(mid-math.Hypot(below, noise), 0),
+			High: min(mid+math.Hypot(above, noise), ceiling)},
+		Sure:  mid - sureErrors*sampling,
+		Taken: taken,
 	}
+}
+
+// take marks the part's fraction of its charges as taken, and returns the share of them that was still there to take.
+func (p part) take(taken, others Taken) (share float64) {
+	for _, c := range p.charges {
+		if c.Evidence != report.Unattributed {
+			left := max(1-others[c]-taken[c], 0)
+			taken[c] += left * p.fraction.Mid
+			share += left * c.Share
+		}
+	}
+	return share
+}
+
+// samplingError returns the standard error of a share that was measured with so many samples.
+func samplingError(share float64, samples int64) float64 {
+	// The formula gives no error at all for a share of nothing or everything.
+	const margin = 0.02
+	if samples == 0 {
+		return 0
+	}
+	share = min(max(share, margin), 1-margin)
+	return math.Sqrt(share * (1 - share) / float64(samples))
+}
+
+// Widen stretches a range to allow for what the model cannot see in real programs. A fix there may leave
+// half of the cost. It may also remove work that goes with each operation, most of all inside a library.
+func Widen(s report.Saving, outsideOwnCode bool) report.Saving {
+	// These are parts of the CPU that the prediction leaves.
+	const ownCode, library = 0.5, 0.85
+	more := ownCode
+	if outsideOwnCode {
+		more = library
+	}
+	// A small cost cannot hide a large saving.
+	const mostTimes = 4
+	s.Low = min(s.Low, s.Share/2)
+	s.High = min(max(s.High, min(s.Share+more*(1-s.Share), mostTimes*s.Share)), ceiling)
+	return s
 }

@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"time"
 )
@@ -23,7 +24,7 @@ const AgentEnv = "SCHEDTAX_AGENT"
 // AgentCountersOnly is the setting that turns off all but the counters, for runs that are being timed.
 const AgentCountersOnly = "counters"
 
-// The kinds of record. Each is a line of JSON; a window's data follows its line.
+// The kinds of record. Each is a line of JSON; a window's data, or a process's GODEBUG, follows its line.
 const (
 	AgentProcess = iota + 1
 	AgentReading
@@ -40,6 +41,8 @@ type AgentRuntime struct {
 	Spawn     func(func())
 	Sleep     func(time.Duration)
 	WriteHeap func(io.Writer) error
+	// MayPoll reports whether the agent may yet use timers and files, as traces and heap profiles do.
+	MayPoll func() bool
 	// StartProfile and StopProfile are nil if the probe takes the samples.
 	StartProfile func(io.Writer) error
 	StopProfile  func()
@@ -55,6 +58,8 @@ type Agent struct {
 	mu             sync.Mutex
 	finished       bool
 	profile, trace *agentWindow
+	budget         agentTraceBudget
+	nextHeap       time.Duration
 	// The process has one profiler and one tracer, and the program's own use of either comes first.
 	guestProfile, guestTrace bool
 }
@@ -65,13 +70,13 @@ func AgentStart(rt AgentRuntime) *Agent {
 		return nil
 	}
 	_ = os.Unsetenv(AgentEnv) // C code and Windows keep copies of their own
-	a := &Agent{rt: rt, ring: agentOpenRing(filepath.Join(rt.Folder, "agent")), start: time.Now().Add(-rt.Age), parent: os.Getppid()}
-	if a.ring == nil {
+	ring := agentOpenRing(filepath.Join(rt.Folder, "agent"))
+	if ring == nil {
 		return nil
 	}
-	a.ring.send(AgentProcess, fmt.Appendf(nil, `{"pid":%d,"began":%q,"go_version":%q,"os":%q,"arch":%q,"cpus":%d}`,
-		os.Getpid(), a.start.UTC().Format(time.RFC3339Nano), runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU()))
-	if !a.ring.countersOnly() {
+	a := &Agent{rt: rt, ring: ring, start: time.Now().Add(-rt.Age), parent: os.Getppid()}
+	a.sendProcess()
+	if !ring.countersOnly() && rt.MayPoll() {
 		a.startTrace()
 		a.startProfile()
 	}
@@ -79,35 +84,60 @@ func AgentStart(rt AgentRuntime) *Agent {
 	return a
 }
 
+func (a *Agent) sendProcess() {
+	record := fmt.Appendf(nil, `{"pid":%d,"began":%q,"go_version":%q,"os":%q,"arch":%q,"cpus":%d}`+"\n",
+		os.Getpid(), a.start.UTC().Format(time.RFC3339Nano),
+		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, setting := range info.Settings {
+			if setting.Key == "DefaultGODEBUG" {
+				record = append(record, setting.Value+","...)
+			}
+		}
+	}
+	a.ring.send(AgentProcess, append(record, os.Getenv("GODEBUG")...))
+}
+
 func (a *Agent) now() time.Duration { return time.Since(a.start) }
 
 // run works in rounds until the program ends, or schedtax does.
 func (a *Agent) run() {
-	var nextHeap time.Duration
-	budget := agentTraceBudget{generous: a.rt.StartProfile != nil}
-	for finished := false; !finished; {
+	a.budget.generous = a.rt.StartProfile != nil
+	for {
 		a.pause()
 		if os.Getppid() != a.parent {
 			a.Finish()
 		}
-		a.mu.Lock()
-		if finished = a.finished; !finished {
-			size, length := a.stopTrace()
-			a.stopProfile()
-			usage := a.read(AgentReading)
-			if began := a.now(); began >= nextHeap {
-				a.sendHeap()
-				nextHeap = began + max(300*time.Millisecond, 400*(a.now()-began))
-			}
-			if !a.ring.countersOnly() {
-				a.startProfile()
-				if budget.allows(a.now(), usage, size, length) {
-					a.startTrace()
-				}
-			}
+		if !a.round() {
+			return
 		}
-		a.mu.Unlock()
 	}
+}
+
+// round sends what has been gathered, and opens the next windows. It reports whether the agent is to go on.
+func (a *Agent) round() bool {
+	// Heap profiles take at most one part in heapRest of the time.
+	const heapRest, heapEvery = 400, 300 * time.Millisecond
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.finished {
+		return false
+	}
+	size, length := a.stopTrace()
+	a.stopProfile()
+	usage := a.read(AgentReading)
+	if a.ring.countersOnly() || !a.rt.MayPoll() {
+		return true
+	}
+	if began := a.now(); began >= a.nextHeap {
+		a.sendHeap()
+		a.nextHeap = began + max(heapEvery, heapRest*(a.now()-began))
+	}
+	a.startProfile()
+	if a.budget.allows(a.now(), usage, size, length) {
+		a.startTrace()
+	}
+	return true
 }
 
 // pause waits out one round, which a full trace cuts short. Rounds start short,
@@ -133,7 +163,8 @@ func (a *Agent) pause() {
 
 func (a *Agent) read(kind uint64) agentUsage {
 	usage := agentReadUsage()
-	a.ring.send(kind, fmt.Appendf(nil, `{"end_ns":%d,"after":%s}`, a.now(), usage.json()))
+	record := fmt.Appendf(nil, `{"end_ns":%d,"after":%s,"peak_memory":%d}`, a.now(), usage.json(), agentPeakMemory())
+	a.ring.send(kind, record)
 	return usage
 }
 

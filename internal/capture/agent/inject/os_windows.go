@@ -20,12 +20,21 @@ func agentReadOS() agentUsage {
 	return agentUsage{user: span(user), system: span(kernel)}
 }
 
-func agentMapFile(file *os.File, size int) unsafe.Pointer {
+// agentPeakMemory is unknown on Windows, where package syscall has no call for it.
+func agentPeakMemory() int64 { return 0 }
+
+// AgentMap maps a shared file, or returns nil. No handle stays open.
+func AgentMap(name string) unsafe.Pointer {
+	file, err := os.OpenFile(name, os.O_RDWR, 0)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
 	mapping, err := syscall.CreateFileMapping(syscall.Handle(file.Fd()), nil, syscall.PAGE_READWRITE, 0, 0, nil)
 	if err != nil {
 		return nil
 	}
-	defer syscall.CloseHandle(mapping) //nolint:errcheck // the view keeps the mapping alive
-	address, _ := syscall.MapViewOfFile(mapping, syscall.FILE_MAP_WRITE, 0, 0, uintptr(size))
+	defer syscall.CloseHandle(mapping)                                            //nolint:errcheck // the view keeps the mapping alive
+	address, _ := syscall.MapViewOfFile(mapping, syscall.FILE_MAP_WRITE, 0, 0, 0) // a length of zero maps it all
 	return *(*unsafe.Pointer)(unsafe.Pointer(&address))
 }

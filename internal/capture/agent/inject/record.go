@@ -19,8 +19,9 @@ type agentWindow struct {
 func (a *Agent) open() *agentWindow { return &agentWindow{start: a.now(), before: agentReadUsage()} }
 
 func (a *Agent) send(kind string, w *agentWindow) {
-	a.ring.send(AgentWindow, append(fmt.Appendf(nil, `{"kind":%q,"start_ns":%d,"end_ns":%d,"before":%s,"after":%s}`+"\n",
-		kind, w.start, a.now(), w.before.json(), agentReadUsage().json()), w.Bytes()...))
+	record := fmt.Appendf(nil, `{"kind":%q,"start_ns":%d,"end_ns":%d,"before":%s,"after":%s}`+"\n",
+		kind, w.start, a.now(), w.before.json(), agentReadUsage().json())
+	a.ring.send(AgentWindow, append(record, w.Bytes()...))
 }
 
 func (a *Agent) sendHeap() {
@@ -85,11 +86,14 @@ func (a *Agent) startTrace() {
 	if a.guestTrace || runtime.StartTrace() != nil {
 		return
 	}
-	w.full, w.drained, a.trace = make(chan struct{}), make(chan struct{}), w
+	w.full = make(chan struct{})
+	w.drained = make(chan struct{})
+	a.trace = w
 	a.rt.Spawn(func() {
 		defer close(w.drained)
 		for data := runtime.ReadTrace(); data != nil; data = runtime.ReadTrace() {
-			if w.Write(data); w.Len() >= agentTraceBytes && w.Len()-len(data) < agentTraceBytes {
+			w.Write(data)
+			if w.Len() >= agentTraceBytes && w.Len()-len(data) < agentTraceBytes {
 				close(w.full)
 			}
 		}
@@ -108,8 +112,8 @@ func (a *Agent) stopTrace() (size int, length time.Duration) {
 	return w.Len(), a.now() - w.start
 }
 
-// An agentTraceBudget keeps tracing near 1% of the program's CPU. It allows
-// three times that with no probe, since traces must then also find the causes.
+// An agentTraceBudget keeps tracing near 0.3% of the program's CPU. It allows
+// ten times that with no probe, since traces must then also find the causes.
 type agentTraceBudget struct {
 	generous bool
 	// The program must reach this CPU time and this age before another trace.
@@ -119,10 +123,12 @@ type agentTraceBudget struct {
 // allows is told of the trace that has just ended, if one has.
 func (b *agentTraceBudget) allows(now time.Duration, usage agentUsage, size int, length time.Duration) bool {
 	const perByte, perTrace = 30 * time.Nanosecond, 2 * time.Millisecond
-	if cost := perTrace + time.Duration(size)*perByte; size > 0 && b.generous {
+	cost := perTrace + time.Duration(size)*perByte
+	if size > 0 && b.generous {
 		b.cpu = usage.cpu() + 33*cost
 	} else if size > 0 {
-		b.cpu, b.age = usage.cpu()+100*cost, now+4*length
+		b.cpu = usage.cpu() + 330*cost
+		b.age = now + 4*length
 	}
 	return usage.cpu() >= b.cpu && now >= b.age && usage.goroutines <= agentMaxTracedGoroutines
 }

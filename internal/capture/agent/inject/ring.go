@@ -1,53 +1,52 @@
 package inject
 
 import (
-	"os"
 	"sync/atomic"
 	"unsafe"
 )
 
-// The layout of a shared file, in words. Package ring is the other side.
+// The layout of a shared file's header, in words. Package ring is the other side.
 const (
+	agentOwnerWord   = 0
+	agentLostWord    = 1
+	agentSizeWord    = 2
 	agentHeadWord    = 8
 	agentTailWord    = 16
 	agentSettingWord = 24
 	agentHeaderWords = 1 << 15
-	agentRingWords   = 1 << 20
 )
 
 // An agentRing has one writer at a time, under the agent's lock.
-type agentRing [agentHeaderWords + agentRingWords]uint64
-
-// AgentMap maps a shared file, or returns nil. No descriptor stays open.
-func AgentMap(name string) unsafe.Pointer {
-	file, err := os.OpenFile(name, os.O_RDWR, 0)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	return agentMapFile(file, int(unsafe.Sizeof(agentRing{})))
+type agentRing struct {
+	header *[agentHeaderWords]uint64
+	data   []uint64
 }
 
 // agentOpenRing returns nil if another process has the ring.
 func agentOpenRing(name string) *agentRing {
-	if r := (*agentRing)(AgentMap(name)); r != nil && atomic.CompareAndSwapUint64(&r[0], 0, 1) {
-		return r
+	memory := AgentMap(name)
+	header := (*[agentHeaderWords]uint64)(memory)
+	if header == nil || !atomic.CompareAndSwapUint64(&header[agentOwnerWord], 0, 1) {
+		return nil
 	}
-	return nil
+	words := unsafe.Slice((*uint64)(memory), agentHeaderWords+header[agentSizeWord])
+	return &agentRing{header: header, data: words[agentHeaderWords:]}
 }
 
-func (r *agentRing) countersOnly() bool { return r[agentSettingWord] != 0 }
+func (r *agentRing) countersOnly() bool { return r.header[agentSettingWord] != 0 }
 
-// send drops a record that does not fit, since the agent must never hold the program up.
+// send drops and counts a record that does not fit, since the agent must never hold the program up.
 func (r *agentRing) send(kind uint64, record []byte) {
-	head := r[agentHeadWord]
+	size := uint64(len(r.data))
+	head := r.header[agentHeadWord]
 	end := head + 1 + uint64(len(record)+7)/8
-	if end > atomic.LoadUint64(&r[agentTailWord])+agentRingWords {
+	if end > atomic.LoadUint64(&r.header[agentTailWord])+size {
+		atomic.AddUint64(&r.header[agentLostWord], 1)
 		return
 	}
-	for i := head + 1; i < end; i++ {
-		copy((*[8]byte)(unsafe.Pointer(&r[agentHeaderWords+i%agentRingWords]))[:], record[8*(i-head-1):])
-	}
-	r[agentHeadWord] = end
-	atomic.StoreUint64(&r[agentHeaderWords+head%agentRingWords], uint64(len(record))<<8|kind)
+	bytes := unsafe.Slice((*byte)(unsafe.Pointer(&r.data[0])), 8*size)
+	beforeEnd := copy(bytes[8*((head+1)%size):], record)
+	copy(bytes, record[beforeEnd:])
+	atomic.StoreUint64(&r.header[agentHeadWord], end)
+	atomic.StoreUint64(&r.data[head%size], uint64(len(record))<<8|kind)
 }

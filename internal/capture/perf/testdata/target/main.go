@@ -71,6 +71,16 @@ var loads = map[string]func(){
 			tidy()
 		}
 	},
+	"poll": func() {
+		for range 3000 {
+			go func() {
+				for range time.Tick(10 * time.Millisecond) { // poll
+					check(done.Load() == 0)
+				}
+			}()
+		}
+		select {}
+	},
 	// Each goroutine ends while it is locked, and takes its thread with it.
 	"threads": func() {
 		result := make(chan uint64)
