@@ -76,10 +76,12 @@ arm64() {
 	cat >"$scratch/arm64/go" <<END
 #!/bin/sh
 GOARCH=arm64 "$goroot/bin/go" "\$@" || exit
-[ "\$1 \$2" = 'build -o' ] || exit 0
-mv "\$3" "\$3.arm64"
-printf '#!/bin/sh\nexec qemu-aarch64-static "\$0.arm64" "\$@"\n' >"\$3"
-chmod +x "\$3"
+[ "\$1" = build ] || exit 0
+while [ \$# -gt 1 ] && [ "\$1" != -o ]; do shift; done
+[ "\$1" = -o ] || exit 0
+mv "\$2" "\$2.arm64"
+printf '#!/bin/sh\nexec qemu-aarch64-static "\$0.arm64" "\$@"\n' >"\$2"
+chmod +x "\$2"
 END
 	chmod +x "$scratch/arm64/go"
 	PATH=$scratch/arm64:$PATH check qemu-aarch64-static "$scratch/arm64/schedtax"
