@@ -41,6 +41,12 @@ var programs = []program{
 	{"sweeper", "gc-pressure", 0}, {"decoder", "gc-pressure", 0},
 	{"misses", "slow-holder", 0}, {"rebuild", "slow-holder", 0}, {"logsink", "slow-holder", 0}, {"gate", "slow-holder", 0}, {"once", "slow-holder", 0},
 	{"shutdown", "", 0}, {"proxy", "", 0}, {"commits", "", 0},
+
+	// In these, the line at which requests wait is not the one to blame.
+	{"wholefile", "stop-the-world", 0}, {"pieces", "", 0},
+	{"recompute", "long-runner", 0}, {"nudge", "", 0},
+	{"chain", "slow-holder", 0}, {"nested", "", 0},
+	{"crowded", "wake-burst", 0}, {"limiter", "", 0},
 }
 
 var (
@@ -115,6 +121,10 @@ func (p program) grade(findings []finding, own delay) (right, sized bool) {
 	f := findings[0]
 	lineless := p.rule == "cpu-throttling" || p.rule == "overload"
 	right = f.Rule == p.rule && (lineless || strings.HasSuffix(f.Source, "// CULPRIT "+p.name))
+	// Each program has one cause, so a second lock is a consequence that was taken for another.
+	if len(findings) > 1 && findings[1].Rule == "slow-holder" && p.rule == "slow-holder" {
+		right = false
+	}
 	said, measured := f.Delay.P99, own.P99
 	if own.P99 < 0.01 {
 		said, measured = f.Delay.Max, own.Max

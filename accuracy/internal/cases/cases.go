@@ -49,6 +49,9 @@ type Fault struct {
 	Lines []int // in main.go
 }
 
+// HasNoLine reports whether a rule is about a setting of the whole process, so that naming the rule is enough.
+func HasNoLine(rule string) bool { return rule == "excess-procs" || rule == "frequent-gc" }
+
 // Healthy reports whether the program should draw no finding.
 func (c Case) Healthy() bool { return len(c.Rules) == 0 }
 
@@ -96,7 +99,7 @@ func (c *Case) readFaults() error {
 		c.Faults = append(c.Faults, Fault{c.Second.Rules, markedLines(source, secondMark)})
 	}
 	for i, fault := range c.Faults {
-		if len(fault.Lines) == 0 && !slices.Contains(fault.Rules, "excess-procs") {
+		if len(fault.Lines) == 0 && !slices.ContainsFunc(fault.Rules, HasNoLine) {
 			return fmt.Errorf("%s: no line ends in %q", path, []string{firstMark, secondMark}[i])
 		}
 	}

@@ -10,9 +10,6 @@ import (
 	"github.com/schedtax/schedtax/accuracy/internal/cases"
 )
 
-// A GOMAXPROCS setting belongs to the whole process, so naming the rule is enough.
-const ruleWithoutLine = "excess-procs"
-
 // A Report is the part of schedtax's JSON that is graded.
 type Report struct {
 	Verdict  string    `json:"verdict"`
@@ -93,7 +90,7 @@ func match(c cases.Case, findings []Finding) (lineRight, ruleRight bool) {
 		inProgram := strings.HasSuffix(withSlashes(f.File), "/"+c.Program()+"/main.go")
 		atCulprit := inProgram && slices.Contains(fault.Lines, f.Line)
 		ruleRight = ruleRight && fits
-		lineRight = lineRight && (atCulprit || fits && f.Rule == ruleWithoutLine)
+		lineRight = lineRight && (atCulprit || fits && cases.HasNoLine(f.Rule))
 	}
 	return lineRight, ruleRight
 }
