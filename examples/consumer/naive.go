@@ -9,6 +9,8 @@ import (
 
 	"github.com/panjf2000/ants/v2"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/schedtax/schedtax/procs"
 )
 
 const (
@@ -23,11 +25,15 @@ type perMessage struct {
 	pool       bool // run the plugins on a goroutine pool
 	cancel     bool // cancel the timeouts after success too
 	halveProcs bool
+	followLoad bool // let package procs choose GOMAXPROCS
 }
 
 func (v perMessage) consume(ctx context.Context, m *member) error {
 	if v.halveProcs {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0)/2, 1)))
+	}
+	if v.followLoad {
+		defer followLoad(ctx)()
 	}
 	var pool *ants.Pool
 	if v.pool {
@@ -51,6 +57,21 @@ func (v perMessage) consume(ctx context.Context, m *member) error {
 			return err
 		}
 		m.finish(records...)
+	}
+}
+
+// followLoad lowers GOMAXPROCS while the load is light, until stop is called. A program
+// with one way to run would only import github.com/schedtax/schedtax/procs/auto.
+func followLoad(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var following sync.WaitGroup
+	following.Go(func() {
+		// It fails only where it should stand aside, as when GOMAXPROCS is set in the environment.
+		_ = procs.Follow(ctx, procs.Options{})
+	})
+	return func() {
+		cancel()
+		following.Wait()
 	}
 }
 

@@ -19,7 +19,7 @@ func measureConsumer(ctx context.Context, l *lab) error {
 		messages = "3000"
 	}
 	var trials []trial
-	for _, name := range []string{"naive", "pool", "cancel", "halfprocs", "lean"} {
+	for _, name := range []string{"naive", "pool", "cancel", "halfprocs", "procs", "lean"} {
 		trials = append(trials, trial{name: name, command: []string{program, "-variant", name, "-messages", messages}})
 	}
 	outcomes, err := l.interleave(ctx, trials)
