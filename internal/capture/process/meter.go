@@ -6,8 +6,12 @@ import (
 	"time"
 )
 
-// memoryPoll is how often a running program's peak memory is read. A reading takes some microseconds.
-const memoryPoll = 10 * time.Millisecond
+// A running program's peak memory is read every memoryPoll, and a reading takes some microseconds.
+// The pauses start at firstMemoryPoll and double, so that a program which ends sooner is read too.
+const (
+	memoryPoll      = 10 * time.Millisecond
+	firstMemoryPoll = time.Millisecond
+)
 
 // A meter takes the readings that can only be taken while the program runs.
 type meter struct {
@@ -41,11 +45,12 @@ func (m *meter) poll() {
 	if m.job.Load.Command == "" {
 		warmedUp = time.After(m.job.Load.Warmup)
 	}
-	ticks := time.Tick(memoryPoll)
+	pause := firstMemoryPoll
 	for {
 		select {
-		case <-ticks:
+		case <-time.After(pause):
 			m.polledPeak = max(m.polledPeak, peakSoFar(m.job.Cmd.Process.Pid))
+			pause = min(2*pause, memoryPoll)
 		case <-warmedUp:
 			m.endWarmup()
 		case <-m.done:
