@@ -101,6 +101,8 @@ func (s *Subject) whyCallsAreNormal(c *attribute.Charge) string {
 		return "this is the kernel's work of connecting, sending and receiving"
 	case syncsToDisk(c.Stack):
 		return "this is the kernel's work of making data durable"
+	case isCallersFlush(belowUser(c)):
+		return "each Flush here is a system call, but flushing less often is not shown to save enough"
 	case c.Stack.HasPackage("bufio"):
 		return "these calls are buffered already, so this is the kernel's work of moving the data"
 	}

@@ -32,6 +32,8 @@ const (
 	timers  = ".(*timers).run .schedule .park_m .mcall"
 	work    = "main.compute:99 main.other:98"
 
+	csvFlush = "bufio.(*Writer).Flush:3 encoding/csv.(*Writer).Flush:4"
+
 	fine   = 400 * time.Nanosecond
 	coarse = 300 * time.Microsecond
 )
@@ -246,6 +248,9 @@ var cases = []struct {
 	}, ""},
 	{"a write for each line", func(s *scene) { writes(s, "log.(*Logger).output:4", 400_000) }, "syscall-churn:30"},
 	{"writes that a buffer makes", func(s *scene) { writes(s, "bufio.(*Writer).Flush:3 fmt.Fprintf:4", 400_000) }, ""},
+	{"a flush for each record", func(s *scene) { writes(s, csvFlush, 400_000) }, "syscall-churn:30"},
+	{"a flush for each large block", func(s *scene) { writes(s, csvFlush, 5000) }, ""},
+	{"a flush for each reply", func(s *scene) { writes(s, "internal/poll.(*FD).Write net.(*conn).Write:2 bufio.(*Writer).Flush:3", 400_000) }, ""},
 	{"large writes", func(s *scene) { writes(s, "", 5000) }, ""},
 	{"a short C call for each item", func(s *scene) {
 		s.CPU(20, ".exitsyscall .cgocall main.put:30").CPU(40, ".cgocall main.put:30").CPU(40, work)

@@ -116,6 +116,22 @@ func hasCall(stack callstack.Stack, call *regexp.Regexp) bool {
 
 func syncsToDisk(stack callstack.Stack) bool { return hasCall(stack, syncCall) }
 
+// isCallersFlush reports whether a buffer is being written out because its user called Flush, and not because it
+// is full. The stack holds the calls below the user's line. Types such as csv.Writer pass a Flush on to bufio.
+func isCallersFlush(inCall callstack.Stack) bool {
+	i := slices.IndexFunc(inCall, func(f callstack.Frame) bool { return f.Func == "bufio.(*Writer).Flush" })
+	doesMore := func(f callstack.Frame) bool { return !strings.HasSuffix(f.Func, ".Flush") }
+	return i >= 0 && !slices.ContainsFunc(inCall[i:], doesMore)
+}
+
+// belowUser returns the calls that the user's line of a charge has led to.
+func belowUser(c *attribute.Charge) callstack.Stack {
+	if i := slices.Index(c.Stack, c.User); i >= 0 {
+		return c.Stack[:i]
+	}
+	return c.Stack
+}
+
 func isTransfer(f callstack.Frame) bool { return transferCall.MatchString(f.Func) }
 
 // smallTransfers finds lines that make one system call to read or write each small item.
@@ -139,10 +155,7 @@ func (s *Subject) smallTransfer(charges attribute.Charges) *Finding {
 	// Getting into the kernel and out costs a microsecond or so, and so does copying a few kilobytes.
 	const smallRead, smallWrite = 1500 * time.Nanosecond, 4 * time.Microsecond
 	sample := charges.Largest()
-	inCall := sample.Stack
-	if i := slices.Index(inCall, sample.User); i >= 0 {
-		inCall = inCall[:i]
-	}
+	inCall := belowUser(sample)
 	isWrite := inCall.Has("syscall.write", "syscall.Write")
 	entries := s.Entries.Only(goruntime.Syscall).Where(func(e *attribute.Entry) bool { return e.User == sample.User })
 	stats := entries.Waits(evidence.Syscall)
@@ -154,13 +167,21 @@ func (s *Subject) smallTransfer(charges attribute.Charges) *Finding {
 	isSmall := hasCall(inCall, formatter) || calls >= often && (each <= smallRead || isWrite && each <= smallWrite)
 	// A plain profile does not count calls. Those that the user's line makes itself may well be small.
 	mayBeSmall := !s.countsEvents() && !slices.ContainsFunc(inCall, s.isDependency)
-	if !isSmall && !mayBeSmall || hasCall(inCall, bulkCall) || !s.isStream(sample, inCall, calls) {
+	// A flush to a socket usually ends a message that the peer is waiting for.
+	flushes := isCallersFlush(inCall) && !goruntime.IsSocket(inCall)
+	isBuffered := hasCall(inCall, bulkCall) && !flushes
+	if !isSmall && !mayBeSmall || isBuffered || !s.isStream(sample, inCall, calls) {
 		return nil
 	}
 
 	f := s.finding(siteOf(sample), "this line makes a system call for each small read")
 	f.Remedy = "read through a bufio.Reader, made once, and do all reading of this file or connection through it"
-	if isWrite {
+	switch {
+	case flushes:
+		f.Headline = "this line makes a system call for each small write, by flushing the buffer each time"
+		f.Remedy = "if no reader waits for each item, flush only before you wait, close or exit; " +
+			"the output then appears in blocks, and a crash loses what is in the buffer"
+	case isWrite:
 		f.Headline = "this line makes a system call for each small write"
 		f.Remedy = "write through a bufio.Writer, made once, and flush it before you wait, close or exit; " +
 			"a crash loses what is in it, and goroutines that share it need a lock"
