@@ -38,6 +38,18 @@ func (l loop) holds(f callstack.Frame) bool {
 	return f.File == l.frame.File && l.Line <= f.Line && f.Line <= l.Line+strings.Count(l.Text, "\n")
 }
 
+// linesAbove returns the lines of the loop on which, with all that they call, some work takes more than a share of the CPU.
+// A call such as decoder.Decode reads like a check for something to do, and only its cost shows that it is the job itself.
+func (l loop) linesAbove(share float64, work attribute.Charges) (lines []int) {
+	lineOf := func(c *attribute.Charge) int { return c.Stack[slices.IndexFunc(c.Stack, l.holds)].Line }
+	for _, charges := range attribute.GroupBy(work, lineOf) {
+		if charges.Share() > share {
+			lines = append(lines, lineOf(charges[0]))
+		}
+	}
+	return lines
+}
+
 // fullStack returns a stack of an entry that has all its callers. The entry's own may end at the user's line.
 func fullStack(e *attribute.Entry) callstack.Stack {
 	if c := e.Charges.Where(func(c *attribute.Charge) bool { return c.At() == e.At() }).Largest(); c != nil {
@@ -79,7 +91,8 @@ func (s *Subject) waitingAt(e *attribute.Entry) waiting {
 	case l.Loop != nil:
 		// If the operation is in a function that the loop calls, it must be a fair part of the loop's cost.
 		isMainCost := l.frame == e.At() || e.Share() > fairPart*w.checks.Share()
-		w.onlyWaits = !l.Advances() && l.CanIdle(l.frame.Line) && isMainCost && !s.takesItemEachPass(l, e)
+		working := l.linesAbove(outnumbers*(e.Share()+w.checks.Share()), work)
+		w.onlyWaits = !l.Advances() && l.CanIdle(l.frame.Line, working...) && isMainCost && !s.takesItemEachPass(l, e)
 	case !sourceKnown:
 		w.onlyWaits = w.checks.Share() < e.Share()/2
 	}

@@ -76,8 +76,9 @@ func (l *Loop) Advances() (found bool) {
 
 // CanIdle reports whether one iteration of the loop can finish without changing anything, as a loop that only waits
 // does. A call on the line numbered trusted is taken to change nothing; zero trusts no line.
-func (l *Loop) CanIdle(trusted int) bool {
-	p := pass{fn: l.fn, own: declaredIn(l.body), counters: declaredIn(l.function), trusted: trusted}
+// The lines numbered working are known to do real work, however little their text shows of it.
+func (l *Loop) CanIdle(trusted int, working ...int) bool {
+	p := pass{fn: l.fn, own: declaredIn(l.body), counters: declaredIn(l.function), trusted: trusted, working: working}
 	return p.through(l.body.List)&(falls|continues) != 0
 }
 
@@ -103,6 +104,12 @@ type pass struct {
 	fn            *Function
 	own, counters map[string]bool
 	trusted       int
+	working       []int
+}
+
+// works reports whether a node, which may be nil, is on a line that is known to do real work.
+func (p pass) works(n ast.Node) bool {
+	return n != nil && slices.ContainsFunc(p.working, func(line int) bool { return p.fn.holds(n, line) })
 }
 
 // The ways in which such a path can leave the statements.
@@ -147,7 +154,9 @@ func (p pass) over(stmt ast.Stmt) (ways exits) {
 			return breaks
 		}
 	case *ast.IfStmt:
-		return p.over(n.Body) | p.over(n.Else)
+		if !p.works(n.Init) && !p.works(n.Cond) {
+			return p.over(n.Body) | p.over(n.Else)
+		}
 	case *ast.SelectStmt:
 		return p.overCases(n.Body, true)
 	case *ast.SwitchStmt:
@@ -167,7 +176,7 @@ func (p pass) over(stmt ast.Stmt) (ways exits) {
 			return falls
 		}
 	case *ast.AssignStmt:
-		if !slices.ContainsFunc(n.Lhs, func(target ast.Expr) bool { return p.changes(n, target) }) {
+		if !p.works(n) && !slices.ContainsFunc(n.Lhs, func(target ast.Expr) bool { return p.changes(n, target) }) {
 			return falls
 		}
 	}
