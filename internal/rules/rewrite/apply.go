@@ -112,10 +112,6 @@ func (f *file) standardGroup(edits []edit) []edit {
 	if len(tree.Imports) == 0 || slices.ContainsFunc(tree.Imports, importsStandard) {
 		return nil
 	}
-	first := tree.Decls[0].(*ast.GenDecl)
-	if !first.Lparen.IsValid() {
-		return nil
-	}
 	var lines []string
 	for _, e := range edits {
 		if e.importPath != "" && prove.IsStandardPath(e.importPath) {
@@ -125,8 +121,21 @@ func (f *file) standardGroup(edits []edit) []edit {
 	if len(lines) == 0 {
 		return nil
 	}
-	offset := f.pkg.Fset.Position(first.Lparen).Offset + 1
-	return []edit{{file: f, start: offset, end: offset, text: strings.Join(lines, "") + "\n"}}
+	insert := func(at token.Pos, text string) edit {
+		offset := f.pkg.Fset.Position(at).Offset
+		return edit{file: f, start: offset, end: offset, text: text}
+	}
+	group := strings.Join(lines, "") + "\n"
+	first := tree.Decls[0].(*ast.GenDecl)
+	if first.Lparen.IsValid() {
+		return []edit{insert(first.Lparen+1, group)}
+	}
+	only := tree.Imports[0]
+	end := only.End()
+	if only.Comment != nil {
+		end = only.Comment.End()
+	}
+	return []edit{insert(only.Pos(), "("+group+"\n"), insert(end, "\n)")}
 }
 
 func (f *file) dropUnusedImports(fset *token.FileSet, edited *ast.File) {
