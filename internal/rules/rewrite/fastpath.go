@@ -140,8 +140,7 @@ func (e *editor) addFastPath(c, channel inspector.Cursor) error {
 			}
 		}
 	}
-	if isSignal(e.Info.TypeOf(channel.Node().(ast.Expr)).Underlying().(*types.Chan)) &&
-		!slices.ContainsFunc(comms, e.isTimeout) {
+	if e.carriesSignals(channel) && !slices.ContainsFunc(comms, e.isTimeout) {
 		return errors.New("the channel carries signals, not items")
 	}
 	if !canCopy(e, append(stops, busy)...) {

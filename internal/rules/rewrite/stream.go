@@ -37,11 +37,18 @@ func (e *editor) channelAt(c inspector.Cursor) inspector.Cursor {
 		}
 	case *ast.SelectStmt:
 		comms, _ := syntax.Cases(n)
+		// A signal beside a channel of items is how the goroutine is stopped, and not what it is busy with.
+		var signal inspector.Cursor
 		for _, clause := range comms {
-			if channel := e.channelAt(find(c, clause.Comm)); channel.Valid() {
+			channel := e.channelAt(find(c, clause.Comm))
+			if channel.Valid() && !e.carriesSignals(channel) {
 				return channel
 			}
+			if !signal.Valid() {
+				signal = channel
+			}
 		}
+		return signal
 	}
 	if x == nil || e.Info.TypeOf(x) == nil {
 		return inspector.Cursor{}
@@ -58,13 +65,17 @@ func isSignal(channel *types.Chan) bool {
 	return item == "struct{}" || item == "bool"
 }
 
+func (e *editor) carriesSignals(channel inspector.Cursor) bool {
+	return isSignal(e.Info.TypeOf(channel.Node().(ast.Expr)).Underlying().(*types.Chan))
+}
+
 // streamAt follows the channel at c.
 func (e *editor) streamAt(c inspector.Cursor) (*stream, error) {
 	channel := e.channelAt(c)
 	if !channel.Valid() {
 		return nil, errNoMatch
 	}
-	if isSignal(e.Info.TypeOf(channel.Node().(ast.Expr)).Underlying().(*types.Chan)) {
+	if e.carriesSignals(channel) {
 		return nil, errors.New("the channel carries signals, not items")
 	}
 	s := &stream{Value: e.Follow(channel)}
