@@ -49,8 +49,12 @@ func (s *Subject) placeInTime(f *Finding) {
 		f.AddNote("nearly all of this cost arose between %s and %s", s.clock(span.Began), s.clock(span.Ended))
 		return
 	}
-	f.AddNote("nearly all of this cost arose between %s and %s after the start",
-		units.Duration(span.Began), units.Duration(span.Ended))
+	if span.Began == 0 {
+		f.AddNote("nearly all of this cost arose in the first %s", units.Duration(span.Ended))
+	} else {
+		f.AddNote("nearly all of this cost arose between %s and %s after the start",
+			units.Duration(span.Began), units.Duration(span.Ended))
+	}
 	if last <= startUpPeriods && from < 10*time.Second && s.isServer() {
 		f.doubt("it arose only while the server was starting; --warmup " +
 			span.Ended.Round(100*time.Millisecond).String() + " leaves that out")

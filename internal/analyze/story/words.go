@@ -173,7 +173,11 @@ func (t *teller) sayGoroutines() string {
 	if len(g.Lines) > 0 && g.Lines[0].Started > g.Started/2 {
 		text += at(g.Lines[0].Location)
 	}
-	return text + fmt.Sprintf(", and at most %s alive at once", units.Count(g.Alive))
+	text += fmt.Sprintf(", and at most %s alive at once", units.Count(g.Alive))
+	if _, isSample := t.sampled(); isSample {
+		return "in the traced time, " + text
+	}
+	return text
 }
 
 func (t *teller) addNotes() {
