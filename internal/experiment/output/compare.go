@@ -100,6 +100,11 @@ func (s *Summary) sortedShapes() []uint64 {
 	})
 }
 
+// IsReorderedIn reports whether a changed run wrote the original's lines in another order than all of the original's runs.
+func (b Baseline) IsReorderedIn(changed *Summary) bool {
+	return b.sameOrder() && changed.anyOrder == b[0].anyOrder && changed.inOrder != b[0].inOrder
+}
+
 // Difference says how a changed run's output differs from what the original's runs share, or returns "".
 // The words follow the output's name, as in "stdout lacks the line ...".
 func (b Baseline) Difference(changed *Summary, leeway Leeway) string {
@@ -108,7 +113,7 @@ func (b Baseline) Difference(changed *Summary, leeway Leeway) string {
 		return ""
 	}
 	if changed.anyOrder == first.anyOrder {
-		if b.sameOrder() && !leeway.AnyOrder {
+		if b.IsReorderedIn(changed) && !leeway.AnyOrder {
 			return "has the same lines in another order"
 		}
 		return ""

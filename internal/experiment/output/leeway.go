@@ -15,7 +15,7 @@ type Leeway struct {
 	Procs int
 	// Wall is how long the original runs. A program may print that too coarsely for it to vary.
 	Wall time.Duration
-	// AnyOrder is for a log, whose lines come from many goroutines.
+	// AnyOrder is for lines whose order is left to timing, such as those of a log that many goroutines write.
 	AnyOrder bool
 	// Measurements is for a load generator's report, in which a faster server changes every time and rate.
 	Measurements bool

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"runtime"
 	"slices"
 	"strconv"
@@ -31,8 +30,9 @@ func (t *trial) bring(ctx context.Context) (*candidate, error) {
 	c.Kind = report.KindEnv
 	c.Commands = b.Env
 	c.knownCosts = costsOfSettings(b.Env)
+	c.Cautions = cautionsOfSettings(b.Env)
 	if slices.ContainsFunc(b.Env, func(s string) bool { return strings.HasPrefix(s, "GOAMD64=") && s != "GOAMD64=v1" }) {
-		c.Cautions = []string{"the program will not start on a CPU below that level of GOAMD64"}
+		c.Cautions = append(c.Cautions, "the program will not start on a CPU below that level of GOAMD64")
 	}
 	parts := slices.Concat(b.Env, b.BuildFlags)
 	if len(b.Args) > 0 {
@@ -74,7 +74,6 @@ func (t *trial) bring(ctx context.Context) (*candidate, error) {
 // costsOfSettings names what settings give up that no run of this workload need show.
 func costsOfSettings(env []string) []string {
 	var costs []string
-	limitsMemory := slices.ContainsFunc(env, func(setting string) bool { return variableOf(setting) == "GOMEMLIMIT" })
 	for _, setting := range env {
 		value, setsProcs := strings.CutPrefix(setting, "GOMAXPROCS=")
 		// schedtax has the program's environment and limits, so it has the program's default too.
@@ -82,7 +81,7 @@ func costsOfSettings(env []string) []string {
 			costs = append(costs, fmt.Sprintf("it can use only %d of %d CPUs, however high the load gets",
 				procs, runtime.GOMAXPROCS(0)))
 		}
-		if setting == "GOGC=off" && !limitsMemory && os.Getenv("GOMEMLIMIT") == "" {
+		if setting == "GOGC=off" && !limitsMemory(env) {
 			costs = append(costs, "it never frees memory, however large the input is")
 		}
 	}
@@ -100,5 +99,14 @@ func (t *trial) onlyTunesRuntime(c *candidate) bool {
 	return !slices.ContainsFunc(c.change.Env, func(setting string) bool {
 		variable := variableOf(setting)
 		return !gocmd.IsRuntimeVariable(variable) && !slices.Contains(compilerSettings, variable)
+	})
+}
+
+// onlyTunesCollector reports whether a candidate changes nothing but when garbage is collected. That moves the moments at
+// which goroutines run, as a busier machine would. Other settings, such as GOMAXPROCS, can change how work is divided.
+func (t *trial) onlyTunesCollector(c *candidate) bool {
+	return t.onlyTunesRuntime(c) && len(c.change.Env) > 0 && !slices.ContainsFunc(c.change.Env, func(setting string) bool {
+		variable := variableOf(setting)
+		return variable != "GOGC" && variable != "GOMEMLIMIT"
 	})
 }

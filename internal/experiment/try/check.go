@@ -115,6 +115,9 @@ func (t *trial) checkOutput(ctx context.Context, c *candidate) error {
 		c.reject(report.Breaks, runs.difference)
 	case runs.inResult != "":
 		c.doubt = fmt.Sprintf("in %d of its %d runs, %s", runs.differing, runs.runs, runs.inResult)
+	case !t.isServer() && t.reordersOutput(c):
+		c.Cautions = append(c.Cautions, "in some runs it prints the same lines in another order; "+
+			"the program leaves that order to timing, so the original could do so too")
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package try
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/schedtax/schedtax/internal/experiment"
@@ -47,4 +48,22 @@ func gogcWithin(gogc int, extraBytes float64) (lower int, ok bool) {
 	above := float64(gogc-defaultGOGC) * margin * experiment.FreeMemory / extraBytes
 	lower = defaultGOGC + int(above)/step*step
 	return lower, lower > defaultGOGC && lower < gogc
+}
+
+// cautionsOfSettings says what a higher GOGC does to a larger heap than this workload's, unless a limit bounds it.
+func cautionsOfSettings(env []string) (cautions []string) {
+	for _, setting := range env {
+		var gogc int
+		if _, err := fmt.Sscanf(setting, "GOGC=%d", &gogc); err == nil && gogc > defaultGOGC && !limitsMemory(env) {
+			cautions = append(cautions, fmt.Sprintf("the heap may grow to %g times the data in use, where the default is 2; "+
+				"if your input or load can be much larger than this one, try that too", float64(100+gogc)/100))
+		}
+	}
+	return cautions
+}
+
+// limitsMemory reports whether the program has a GOMEMLIMIT, from these settings or from the environment.
+func limitsMemory(env []string) bool {
+	setsLimit := func(setting string) bool { return variableOf(setting) == "GOMEMLIMIT" }
+	return slices.ContainsFunc(env, setsLimit) || os.Getenv("GOMEMLIMIT") != ""
 }

@@ -152,11 +152,12 @@ func (t *trial) difference(c *candidate, o observation) (difference string, inRe
 		return difference, !t.isServer()
 	}
 	for _, stream := range streams {
-		leeway.AnyOrder = t.isServer() || stream == experiment.Stderr
+		isLog := t.isServer() || stream == experiment.Stderr
+		leeway.AnyOrder = isLog || t.onlyTunesCollector(c)
 		leeway.Measurements = stream == experiment.LoadOutput
 		baseline := t.streamBaseline(stream)
 		if difference := baseline.Difference(o.streams[stream], leeway); difference != "" {
-			isResult := !leeway.AnyOrder || stream == experiment.LoadOutput && baseline.Repeats()
+			isResult := !isLog || stream == experiment.LoadOutput && baseline.Repeats()
 			return streamNames[stream] + " " + difference, isResult
 		}
 	}
@@ -166,6 +167,14 @@ func (t *trial) difference(c *candidate, o observation) (difference string, inRe
 		return fmt.Sprintf("asked to stop, it ended with %s, and the original with %s", o.shutdown, usual), false
 	}
 	return "", false
+}
+
+// reordersOutput reports whether some run of a candidate printed the original's lines in an order that the original never did.
+func (t *trial) reordersOutput(c *candidate) bool {
+	baseline := t.streamBaseline(experiment.Stdout)
+	return slices.ContainsFunc(c.observations, func(o observation) bool {
+		return baseline.IsReorderedIn(o.streams[experiment.Stdout])
+	})
 }
 
 func (t *trial) fileDifference(o observation, leeway output.Leeway) string {

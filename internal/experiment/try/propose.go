@@ -191,6 +191,7 @@ func newSetting(env []string) *candidate {
 	c.Kind = report.KindEnv
 	c.Change = strings.Join(env, " ")
 	c.Commands = c.change.Environment()
+	c.Cautions = cautionsOfSettings(env)
 	return c
 }
 

@@ -73,7 +73,8 @@ func (s *Source) mainFunc(importPath string) inspector.Cursor {
 
 func (e *editor) setGCPercent(main inspector.Cursor, value string) bool {
 	percent, err := strconv.Atoi(value)
-	comment := "Collect garbage less often than by default, which trades some memory for CPU."
+	comment := fmt.Sprintf("Trade memory for CPU: let the heap grow to %g times the data in use, where the default is 2.",
+		float64(100+percent)/100)
 	if value == "off" {
 		percent = -1
 		comment = "Collect garbage only when the memory limit is near."
