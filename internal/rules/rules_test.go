@@ -248,6 +248,9 @@ var cases = []struct {
 	}, ""},
 	{"a write for each line", func(s *scene) { writes(s, "log.(*Logger).output:4", 400_000) }, "syscall-churn:30"},
 	{"writes that a buffer makes", func(s *scene) { writes(s, "bufio.(*Writer).Flush:3 fmt.Fprintf:4", 400_000) }, ""},
+	{"a record that is printed piece by piece", func(s *scene) { pieces(s, "fmt.Fprint:4", 10) }, "syscall-churn:30"},
+	{"too few pieces", func(s *scene) { pieces(s, "fmt.Fprint:4", 1) }, ""},
+	{"pieces that go through a buffer", func(s *scene) { pieces(s, "bufio.(*Writer).Flush:3 fmt.Fprint:4", 10) }, ""},
 	{"a flush for each record", func(s *scene) { writes(s, csvFlush, 400_000) }, "syscall-churn:30"},
 	{"a flush for each large block", func(s *scene) { writes(s, csvFlush, 5000) }, ""},
 	{"a flush for each reply", func(s *scene) { writes(s, "internal/poll.(*FD).Write net.(*conn).Write:2 bufio.(*Writer).Flush:3", 400_000) }, ""},
@@ -283,6 +286,16 @@ func writes(s *scene, through string, count int64) {
 	call := "syscall.Syscall syscall.write os.(*File).Write:2 " + through + " main.record:30"
 	s.CPU(60, call).CPU(40, work)
 	s.Saw(events{Kind: evidence.Syscall, At: call, Run: time.Microsecond, Stats: stats{Count: count}})
+}
+
+// pieces makes some lines each spend a little on writes, and line 30 the most.
+func pieces(s *scene, through string, lines int) {
+	const write = "syscall.Syscall syscall.write os.(*File).Write:2 "
+	s.CPU(1, write+through+" main.print:30").CPU(99-3*lines, work)
+	for i := range lines {
+		call := fmt.Sprint(write, through, " main.print:", 30+i)
+		s.CPU(3, call).Saw(events{Kind: evidence.Syscall, At: call, Run: time.Microsecond, Stats: stats{Count: 20_000}})
+	}
 }
 
 func subjectOf(build func(*scene)) *Subject {

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -141,23 +142,57 @@ func (s *Subject) smallTransfers() (found []*Finding) {
 	transfers := s.Charges.OfOverhead(report.Syscall).Where(func(c *attribute.Charge) bool {
 		return !c.User.IsZero() && slices.ContainsFunc(c.Stack[:min(c.Caller+1, len(c.Stack))], isTransfer)
 	})
+	// A function that prints a record piece by piece spreads the cost over many lines, which one buffer cures together.
+	var spread attribute.Charges
+	advice := map[callstack.Frame]string{}
 	for _, charges := range attribute.GroupBy(transfers, (*attribute.Charge).Line) {
-		if charges.Share() < leastShare {
+		if charges.Share() < smallestCause {
 			break
 		}
-		found = append(found, s.smallTransfer(charges))
+		f := s.smallTransfer(charges)
+		if charges.Share() >= leastShare {
+			found = append(found, f)
+		} else if f != nil {
+			spread = append(spread, charges...)
+			advice[charges[0].Line()] = f.Remedy + f.Uncertain
+		}
+	}
+	for _, charges := range attribute.GroupBy(spread, func(c *attribute.Charge) string { return advice[c.Line()] }) {
+		if charges.Share() >= leastShare {
+			found = append(found, s.spreadTransfers(charges))
+		}
 	}
 	return found
 }
 
-// smallTransfer returns nil unless the calls of one line are small, and a buffer could join them.
+// spreadTransfers is smallTransfer for several lines that need the same cure.
+func (s *Subject) spreadTransfers(charges attribute.Charges) *Finding {
+	const maxListed = 3
+	f := s.smallTransfer(charges)
+	if f == nil {
+		return nil
+	}
+	lines := attribute.GroupBy(charges, (*attribute.Charge).Line)
+	f.Headline += fmt.Sprintf(", as do others: %d lines in all", len(lines))
+	f.AddNote("the lines that use one file must share one buffer, or their data will be out of order")
+	for _, line := range lines[:min(len(lines), maxListed)] {
+		f.AddOther(line[0].User, "does the same")
+	}
+	return f
+}
+
+// smallTransfer returns nil unless the calls of some lines are small, and a buffer could join them.
 func (s *Subject) smallTransfer(charges attribute.Charges) *Finding {
 	// Getting into the kernel and out costs a microsecond or so, and so does copying a few kilobytes.
 	const smallRead, smallWrite = 1500 * time.Nanosecond, 4 * time.Microsecond
 	sample := charges.Largest()
 	inCall := belowUser(sample)
 	isWrite := inCall.Has("syscall.write", "syscall.Write")
-	entries := s.Entries.Only(goruntime.Syscall).Where(func(e *attribute.Entry) bool { return e.User == sample.User })
+	lines := map[callstack.Frame]bool{}
+	for _, c := range charges {
+		lines[c.User] = true
+	}
+	entries := s.Entries.Only(goruntime.Syscall).Where(func(e *attribute.Entry) bool { return lines[e.User] })
 	stats := entries.Waits(evidence.Syscall)
 	calls := stats.Count
 	if !goruntime.IsSocket(inCall) && ratio(stats.Slow, calls) >= fairPart {
@@ -206,7 +241,7 @@ func (s *Subject) smallTransfer(charges attribute.Charges) *Finding {
 	f.plan.Remove(saving.NearlyAll, entries.Charges())
 	// Package os takes a lock and wraps errors for each call.
 	f.plan.Remove(saving.Most, s.work(func(c *attribute.Charge) bool {
-		return c.User == sample.User && c.At().Package() == "os"
+		return lines[c.User] && c.At().Package() == "os"
 	}))
 	return f
 }
