@@ -115,12 +115,13 @@ func (fn *Function) WaitsForOwnThing(line int) bool {
 	return true
 }
 
-// TakesAllAtOnce reports whether the function drains all that is queued after one wait: it
-// receives again without blocking, asks a channel's length, or swaps a buffer for an empty one.
+// TakesAllAtOnce reports whether the function drains all that is queued after one wait: it keeps
+// receiving without blocking, asks a channel's length, or swaps a shared buffer for an empty one.
 func (fn *Function) TakesAllAtOnce() (found bool) {
 	if fn == nil {
 		return false
 	}
+	locks := fn.Mentions("Lock(") || fn.Mentions("Wait(")
 	received := map[string]bool{}
 	for n := range ast.Preorder(fn.decl.Body) {
 		switch n := n.(type) {
@@ -133,7 +134,9 @@ func (fn *Function) TakesAllAtOnce() (found bool) {
 	for n := range ast.Preorder(fn.decl.Body) {
 		switch n := n.(type) {
 		case *ast.CommClause:
-			found = found || n.Comm == nil && strings.Count(fn.Text, "<-") > 1
+			// Outside a loop, a receive that does not block takes only one more item.
+			inLoop := fn.LoopAt(fn.first+fn.fset.Position(n.Pos()).Line-1) != nil
+			found = found || n.Comm == nil && inLoop && strings.Count(fn.Text, "<-") > 1
 		case *ast.CallExpr:
 			found = found || calleeName(n) == "len" && len(n.Args) == 1 && received[fn.textOf(n.Args[0])] &&
 				fn.Mentions("Flush(")
@@ -143,7 +146,8 @@ func (fn *Function) TakesAllAtOnce() (found bool) {
 			_, isField := last.(*ast.SelectorExpr)
 			empties := value == "nil" || strings.HasSuffix(value, "[:0]")
 			swaps := len(n.Lhs) == 2 && fn.textOf(n.Rhs[0]) == fn.textOf(last)
-			found = found || isField && (empties || swaps)
+			// A field that is used without a lock is the receiver's own, and not a queue that others fill.
+			found = found || isField && (empties || swaps) && locks
 		}
 	}
 	return found
