@@ -37,6 +37,8 @@ type Finding struct {
 	// general is as in Rule. lastResort ranks the finding after all others, so that its
 	// saving counts only the CPU time that none of them removes.
 	general, lastResort bool
+	// ignoresHandOffs is set if the cost has nothing to do with the channels and locks that the same goroutines use.
+	ignoresHandOffs bool
 }
 
 // Other is a line that is part of a cause, and its part in it.
@@ -144,7 +146,7 @@ func (f *Finding) addCost(s *Subject, owned map[*attribute.Charge]bool) {
 		}
 	}
 	if indirect >= leastMentioned {
-		f.AddEstimated("the fix should also remove about %s of CPU elsewhere, such as garbage collection and cache misses",
+		f.AddEstimated("the fix should also remove about %s of CPU elsewhere, such as cache misses",
 			units.Percent(indirect))
 	}
 }
@@ -157,17 +159,18 @@ func (f *Finding) addOthers() {
 	lines := map[callstack.Frame]bool{}
 	total := f.cause.Share()
 	events := f.cause.Entries[0].Events()
+	// A library's setting has nothing to do with the channels that the same requests pass through.
+	listsHandOffs := f.Lever == "" && !f.ignoresHandOffs
 	for _, e := range f.cause.Entries {
 		lines[e.User] = true
 		fixed := e.Charges.Where(func(c *attribute.Charge) bool { return f.estimate.Taken[c] > 0 }).Share()
-		wakes := f.Lever == "" && len(e.Wakes) > 0 && float64(e.Events()) >= leastWaking*float64(events)
+		wakes := listsHandOffs && len(e.Wakes) > 0 && float64(e.Events()) >= leastWaking*float64(events)
 		if len(f.Others) < maxOthers && (fixed >= leastCost*total || wakes) {
 			f.AddOther(e.User, e.Op.String())
 		}
 	}
 	for _, made := range f.cause.Made[:min(len(f.cause.Made), maxChannels)] {
-		// A library's setting has nothing to do with the channels that the same requests pass through.
-		if f.Lever == "" {
+		if listsHandOffs {
 			f.AddOther(made, "makes the channel")
 		}
 	}

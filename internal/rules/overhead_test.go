@@ -175,3 +175,14 @@ func TestAServersOwnAllocationsAreNoAdviceToCallItLess(t *testing.T) {
 		t.Errorf("got %s: %s", found[0].Rule, found[0].Remedy)
 	}
 }
+
+func TestStacksThatGrowUnderAnErrgroupAreNotItsDoing(t *testing.T) {
+	f := diagnose(func(s *scene) {
+		const start = "golang.org/x/sync/errgroup.(*Group).Go:5 main.lint:10"
+		s.CPU(30, ".copystack .newstack main.parse:70 main.lint.func1:11 golang.org/x/sync/errgroup.(*Group).Go.func1:6").CPU(70, work)
+		s.Saw(events{Kind: evidence.Created, By: start, Entry: "golang.org/x/sync/errgroup.(*Group).Go.func1", Run: 2 * tiny, Stats: stats{Count: 9000}})
+	})[0]
+	if notes := strings.Join(f.Notes, "; "); f.Rule != "stack-growth" || f.Site.User.Line != 10 || strings.Contains(notes, "x/sync") {
+		t.Errorf("got %s at line %d, with the notes %q", f.Rule, f.Site.User.Line, notes)
+	}
+}

@@ -28,6 +28,11 @@ var stackGrowth = Rule{
 		}
 
 		f := s.finding(at.Site, "goroutines started here outgrow their stacks, and each stack is copied again and again")
+		f.ignoresHandOffs = true
+		if isRunner(at) && !at.User.IsZero() {
+			// Such a library only starts the goroutine. The calls that grow its stack are the user's.
+			f.Site = attribute.Site{User: at.User}
+		}
 		if j.created > 0 {
 			f.AddMeasured("%s, each with a small new stack", s.counted(j.created, "starts"))
 		}
