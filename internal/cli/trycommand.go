@@ -5,6 +5,9 @@ import (
 	"github.com/schedtax/schedtax/internal/terminal"
 )
 
+// maxRepeatedArgs is how many bytes of arguments are repeated. More come from a shell's pattern, and would bury the report.
+const maxRepeatedArgs = 500
+
 // tryCommand returns the try command that repeats a run or a test.
 func tryCommand(isTest bool, target launch.Target, run launch.Run) string {
 	words := []string{"schedtax", "try"}
@@ -23,9 +26,11 @@ func tryCommand(isTest bool, target launch.Target, run launch.Run) string {
 	words = append(words, target.Patterns...)
 	if len(run.Args) > 0 {
 		words = append(words, "--")
-		words = append(words, run.Args...)
 	}
-	command := terminal.Command(words...)
+	command := terminal.Command(append(words, run.Args...)...)
+	if len(terminal.Command(run.Args...)) > maxRepeatedArgs {
+		command = terminal.Command(words...) + " (and the same arguments)"
+	}
 	if run.Load.Command == "" && run.Duration > 0 {
 		// The program may never end by itself, and try needs the same work in each run.
 		return "add --load, with a command that does a fixed amount of work, to: " + command

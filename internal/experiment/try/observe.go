@@ -1,6 +1,7 @@
 package try
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -235,12 +236,16 @@ func (t *trial) outputEvidence() (weight output.Weight, compared []string) {
 	}
 	paths := t.original.observations[0].paths()
 	inFiles := t.baseline(observation.allFiles).Weight()
-	for _, path := range paths {
+	weightOf := func(path string) output.Weight {
 		if baseline := t.fileBaseline(path); baseline != nil {
-			inFiles = max(inFiles, baseline.Weight())
+			return baseline.Weight()
 		}
+		return output.Nothing
 	}
 	if len(paths) > 0 {
+		// The file that shows the most is the one to name, and not a log beside it.
+		slices.SortStableFunc(paths, func(a, b string) int { return cmp.Compare(weightOf(b), weightOf(a)) })
+		inFiles = max(inFiles, weightOf(paths[0]))
 		compared = append(compared, "what repeats in "+describeFiles(paths))
 	}
 	// A server writes the same banner and the same settings whether or not it answers.

@@ -184,8 +184,13 @@ func (t *trial) addChecks(c *candidate, e *report.Experiment, r *report.Trial) {
 	}
 	e.Checked = append(e.Checked, c.Checked...)
 	e.Unchecked = append(e.Unchecked, c.Unchecked...)
-	if e.DelayP99Seconds == nil && r.DelayP99Seconds != nil {
+	switch before, after := r.DelayP99Seconds, e.DelayP99Seconds; {
+	case before == nil:
+	case after == nil:
 		e.Unchecked = append(e.Unchecked, "the delay of requests")
+	case r.P99Source == report.P99FromRecording && !e.Delays && *after > delayFactor*(*before):
+		e.Unchecked = append(e.Unchecked, "whether its higher p99 is more than noise, which one recording cannot tell; "+
+			"a load that prints its p99 is measured in every round")
 	}
 	if !c.PassedChecks && r.Interrupted {
 		doubt = cmp.Or(doubt, "the interrupt came before its checks were done")
