@@ -253,7 +253,9 @@ var cases = []struct {
 	{"pieces that go through a buffer", func(s *scene) { pieces(s, "bufio.(*Writer).Flush:3 fmt.Fprint:4", 10) }, ""},
 	{"a flush for each record", func(s *scene) { writes(s, csvFlush, 400_000) }, "syscall-churn:30"},
 	{"a flush for each large block", func(s *scene) { writes(s, csvFlush, 5000) }, ""},
-	{"a flush for each reply", func(s *scene) { writes(s, "internal/poll.(*FD).Write net.(*conn).Write:2 bufio.(*Writer).Flush:3", 400_000) }, ""},
+	{"a flush for each reply", func(s *scene) {
+		writes(s, "internal/poll.(*FD).Write net.(*conn).Write:2 bufio.(*Writer).Flush:3", 400_000)
+	}, ""},
 	{"large writes", func(s *scene) { writes(s, "", 5000) }, ""},
 	{"a short C call for each item", func(s *scene) {
 		s.CPU(20, ".exitsyscall .cgocall main.put:30").CPU(40, ".cgocall main.put:30").CPU(40, work)
