@@ -70,6 +70,9 @@ func (fn *Function) holds(n ast.Node, line int) bool {
 	return fn.fset.Position(n.Pos()).Line <= line && line <= fn.fset.Position(n.End()).Line
 }
 
+// lineOf returns the line of the file on which a node begins.
+func (fn *Function) lineOf(n ast.Node) int { return fn.first + fn.fset.Position(n.Pos()).Line - 1 }
+
 func (fn *Function) textOf(n ast.Node) string {
 	offset := func(pos token.Pos) int { return fn.fset.Position(pos).Offset - len("package p;") }
 	return fn.Text[offset(n.Pos()):offset(n.End())]
@@ -135,7 +138,7 @@ func (fn *Function) TakesAllAtOnce() (found bool) {
 		switch n := n.(type) {
 		case *ast.CommClause:
 			// Outside a loop, a receive that does not block takes only one more item.
-			inLoop := fn.LoopAt(fn.first+fn.fset.Position(n.Pos()).Line-1) != nil
+			inLoop := fn.LoopAt(fn.lineOf(n)) != nil
 			found = found || n.Comm == nil && inLoop && strings.Count(fn.Text, "<-") > 1
 		case *ast.CallExpr:
 			found = found || calleeName(n) == "len" && len(n.Args) == 1 && received[fn.textOf(n.Args[0])] &&

@@ -27,7 +27,7 @@ func (fn *Function) LoopAt(line int) *Loop {
 	if stmt == nil {
 		return nil
 	}
-	return &Loop{Line: fn.first + fn.fset.Position(stmt.Pos()).Line - 1, Text: fn.textOf(stmt), fn: fn, stmt: stmt,
+	return &Loop{Line: fn.lineOf(stmt), Text: fn.textOf(stmt), fn: fn, stmt: stmt,
 		body: bodyOf(stmt), function: function}
 }
 

@@ -236,16 +236,16 @@ func (t *trial) outputEvidence() (weight output.Weight, compared []string) {
 	}
 	paths := t.original.observations[0].paths()
 	inFiles := t.baseline(observation.allFiles).Weight()
-	weightOf := func(path string) output.Weight {
+	ofFile := map[string]output.Weight{}
+	for _, path := range paths {
 		if baseline := t.fileBaseline(path); baseline != nil {
-			return baseline.Weight()
+			ofFile[path] = baseline.Weight()
+			inFiles = max(inFiles, ofFile[path])
 		}
-		return output.Nothing
 	}
 	if len(paths) > 0 {
 		// The file that shows the most is the one to name, and not a log beside it.
-		slices.SortStableFunc(paths, func(a, b string) int { return cmp.Compare(weightOf(b), weightOf(a)) })
-		inFiles = max(inFiles, weightOf(paths[0]))
+		slices.SortStableFunc(paths, func(a, b string) int { return cmp.Compare(ofFile[b], ofFile[a]) })
 		compared = append(compared, "what repeats in "+describeFiles(paths))
 	}
 	// A server writes the same banner and the same settings whether or not it answers.
