@@ -256,6 +256,18 @@ var cases = []struct {
 	{"a flush for each reply", func(s *scene) {
 		writes(s, "internal/poll.(*FD).Write net.(*conn).Write:2 bufio.(*Writer).Flush:3", 400_000)
 	}, ""},
+	{"a flush before each sync to disk", func(s *scene) {
+		writes(s, csvFlush, 400_000)
+		s.CPU(10, "syscall.Syscall syscall.Fsync os.(*File).Sync:2 main.record:31")
+	}, ""},
+	{"a flush of each request to a child, whose reply is read", func(s *scene) {
+		writes(s, csvFlush, 400_000)
+		s.CPU(20, "syscall.Syscall syscall.read os.(*File).Read:2 bufio.(*Reader).fill:3 main.record:31")
+	}, ""},
+	{"pieces of a record that is synced to disk", func(s *scene) {
+		pieces(s, "fmt.Fprint:4", 10)
+		s.CPU(10, "syscall.Syscall syscall.Fsync os.(*File).Sync:2 main.print:45")
+	}, ""},
 	{"large writes", func(s *scene) { writes(s, "", 5000) }, ""},
 	{"a short C call for each item", func(s *scene) {
 		s.CPU(20, ".exitsyscall .cgocall main.put:30").CPU(40, ".cgocall main.put:30").CPU(40, work)
