@@ -5,7 +5,8 @@ package attribute
 // A stack that has a frame of the user's works for that frame. A goroutine that
 // lives wholly in a library works for whoever gives it work: the goroutine that
 // wakes it, if goroutines end most of its waits, and otherwise the one that started
-// it. Evidence with causes has that recorded for each goroutine, in Site.For.
+// it. The stack that it works for is called its "behalf" stack in this package.
+// The probe records that stack for each goroutine, in evidence.Site.For.
 // For other evidence it is inferred here, for a whole family at once.
 
 import (
@@ -81,7 +82,7 @@ func (b *Bill) noteRecordedBehalf(c *Charge) {
 	}
 }
 
-// inferBehalf finds the user's stack that each family with a function mostly works for.
+// inferBehalf finds the user's stack that each family mostly works for. It skips those whose function is unknown.
 func (b *Bill) inferBehalf() {
 	servesWakers := b.familiesThatServeWakers()
 	followChains := func(fallBackOnStart bool) {

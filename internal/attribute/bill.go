@@ -7,8 +7,8 @@
 //   - Otherwise the time goes to a pool, which is shared out among the lines by
 //     the number of their events. That is an estimate.
 //
-// What neither explains is unattributed. The collector's time is shared out
-// among the lines by the bytes that they allocate.
+// What neither explains is unattributed. The garbage collector's time is shared
+// out among the lines by the bytes that they allocate.
 //
 // These terms are used here and in the packages that read a Bill:
 //
@@ -18,6 +18,7 @@
 //   - A flow is one way in which goroutines became ready: where they waited, and who woke them.
 //   - A cause is an object, such as a channel or a mutex, with the entries that use it.
 //   - A pool is one kind of work in the scheduler, such as parking goroutines or looking for work.
+//   - The probe is schedtax's set of edits to the runtime. It records which line each thread works for.
 //   - The user's code is the main module, as opposed to its dependencies and the standard library.
 package attribute
 
@@ -45,7 +46,7 @@ type Bill struct {
 	Samples int64
 	// PeakCPUs is the most CPUs that the program kept busy for a while.
 	PeakCPUs float64
-	// Inflated is set if the samples were taken while tracing heavily enough to distort them.
+	// Inflated is set if the samples were taken while the execution tracer ran heavily enough to distort them.
 	Inflated bool
 	// Counters say how much the OS's and the runtime's counters grew during Wall. They are zero if unknown.
 	Counters evidence.Counters
@@ -69,7 +70,7 @@ type Bill struct {
 	// Allocators are the lines that allocate, the largest first. Timers are those that make timers.
 	Allocators []*Allocator
 	Timers     []*TimerSite
-	// Stops counts the stops of the world.
+	// Stops counts the stop-the-world pauses, in which the runtime halts every goroutine.
 	Stops []evidence.Stop
 
 	entries  map[Site]*Entry

@@ -26,8 +26,8 @@ const (
 	maxCompared = 400
 	// A link between two entries is ignored if it carries less than minorPart of their events or their cost.
 	minorPart = 0.1
-	// A job passes an operation at most this many times. A goroutine that
-	// passes it more often is a stage of a pipeline.
+	// A goroutine that is started for one job performs an operation at most this many
+	// times. One that performs it more often is a stage of a pipeline.
 	maxPassesPerJob = 8
 )
 
@@ -111,7 +111,7 @@ func (c *Cause) noteChannels(e *Entry) {
 
 // joinByObject joins the users of each object, and the channels that form a pipeline.
 func (j *joiner) joinByObject(entries Entries) {
-	// A send is a stage of a pipeline if this part of its items follow a receive from one channel.
+	// A send continues a pipeline if at least this fraction of its sends come right after a receive from one channel.
 	const leastForwarded = 0.25
 	operations := map[object]float64{}
 	for _, e := range entries {
@@ -192,20 +192,23 @@ func (j *joiner) serves(x, y *Entry) bool {
 	case goruntime.TimerArm, goruntime.TimerStop:
 		waits := slices.Contains([]goruntime.Op{goruntime.Select, goruntime.Receive, goruntime.Network,
 			goruntime.TimerArm}, y.Op)
-		return waits && j.shares[x] >= minorPart/2*j.shares[y]
+		// A timer that costs far less than the wait is too rare to be the timeout of that wait.
+		const leastTimerPart = minorPart / 2
+		return waits && j.shares[x] >= leastTimerPart*j.shares[y]
 	case goruntime.CondWait, goruntime.CondSignal:
 		return y.Op == goruntime.Lock
 	case goruntime.Lock:
 		// They are a Lock and its Unlock, unless their mutexes are known, in which case joinByObject has decided.
 		return y.Op == goruntime.Lock && len(x.objects) == 0
 	case goruntime.Go:
+		// Two go statements that run about equally often are taken to be in the same loop.
 		const sameLoopFactor = 4
 		return y.Op == goruntime.Go && withinFactor(j.events[x], j.events[y], sameLoopFactor)
 	}
 	return false
 }
 
-// isPartOfJob reports whether the goroutines of a go statement each pass an
+// isPartOfJob reports whether the goroutines of a go statement each perform an
 // operation a few times at most, as they do to hand in a result.
 func (j *joiner) isPartOfJob(start, e *Entry) bool {
 	families := j.mainFamilies[e]
@@ -222,7 +225,7 @@ func (j *joiner) isNextStage(in, out *Entry) bool {
 	const (
 		// With fewer events than this, an operation never waits, and only its cost shows how often it runs.
 		strayEvents = 5
-		// Stages differ this much in their cost, and in how often they wait.
+		// The receive and the send of one stage may differ by these factors in their cost, and in how often they wait.
 		costFactor, waitFactor = 8, 20
 	)
 	receives := in.Op.IsChannel() && in.Op != goruntime.Send

@@ -32,7 +32,8 @@ type Charge struct {
 // At returns the innermost frame outside the runtime, or the zero Frame.
 func (c *Charge) At() callstack.Frame { return c.Stack.At(c.Caller) }
 
-// Overhead returns the charge's category, with the runtime's part of Work told from the program's own.
+// Overhead returns the charge's category, with Work split into allocation, C calls, system calls,
+// contended atomics and the rest, which remains Work.
 func (c *Charge) Overhead() report.Category {
 	switch {
 	case c.Category != report.Work:
@@ -150,9 +151,9 @@ func (c *Charge) Line() callstack.Frame {
 	return c.At()
 }
 
-// slice returns copies of the charges, each scaled to the given part of its share. Copies that would be too thin to see
-// in a flame graph are merged under the plain stack, which keeps the number of charges bounded.
-func (list Charges) slice(part float64, plain callstack.Stack) (parts Charges) {
+// scaled returns copies of the charges, each scaled to the given part of its share. Copies that would be too thin to see
+// in a flame graph are merged under the standIn stack, which keeps the number of charges bounded.
+func (list Charges) scaled(part float64, standIn callstack.Stack) (parts Charges) {
 	const thinnest = 0.0002
 	thin := map[goruntime.Detail]*Charge{}
 	for _, whole := range list {
@@ -165,8 +166,8 @@ func (list Charges) slice(part float64, plain callstack.Stack) (parts Charges) {
 		}
 		merged := thin[whole.Detail]
 		if merged == nil {
-			merged = &Charge{Category: whole.Category, Class: whole.Class, Stack: plain, Family: whole.Family}
-			merged.Caller = len(plain)
+			merged = &Charge{Category: whole.Category, Class: whole.Class, Stack: standIn, Family: whole.Family}
+			merged.Caller = len(standIn)
 			thin[whole.Detail] = merged
 			parts = append(parts, merged)
 		}

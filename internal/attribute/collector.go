@@ -10,13 +10,13 @@ import (
 	"github.com/schedtax/schedtax/internal/report"
 )
 
-// An Allocator is a line that allocates. Its Origin is where the most is allocated for it.
+// An Allocator is a line that allocates. If a library allocates for the user's line, Origin is the library's line.
 type Allocator struct {
 	Site
 	// Stack is the stack that allocates the most, followed by the frames that it works for.
 	Stack callstack.Stack
 	// Share is its part of all the bytes that were allocated. With no heap
-	// profile, its part of the allocator's CPU stands in.
+	// profile, its part of the CPU that was spent on allocating stands in.
 	Share float64
 	// Objects and Bytes are what it allocated. LiveObjects and LiveBytes are
 	// what it kept alive when the heap was largest.
@@ -126,7 +126,7 @@ func (b *Bill) shareCollector() {
 			break
 		}
 		left -= a.Share
-		for _, c := range background.slice(a.Share, collectorStack) {
+		for _, c := range background.scaled(a.Share, collectorStack) {
 			c.Evidence = report.Estimated
 			c.Context = a.Stack
 			b.add(c)

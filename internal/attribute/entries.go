@@ -100,7 +100,8 @@ func (e *Entry) Events() (events int64) {
 // Waited sums the waits at the entry that ended in one of the ways.
 func (e *Entry) Waited(kinds ...evidence.Kind) *evidence.Stats { return Entries{e}.Waits(kinds...) }
 
-// mainFamilies returns the families that make a fair part of the entry's events, or of its samples if it has no events.
+// mainFamilies returns the families that cause most of the entry's events, or its samples if it has no events.
+// It leaves out those with less than a tenth as many as the busiest.
 func (e *Entry) mainFamilies() []*Family {
 	weights := map[*Family]float64{}
 	for _, f := range e.Waits {
@@ -218,7 +219,7 @@ func (list Entries) Uses() (sum Uses) {
 	return sum
 }
 
-// Functions returns the functions that their operations stand in.
+// Functions returns the names of the functions that contain their operations.
 func (list Entries) Functions() map[string]bool {
 	functions := map[string]bool{}
 	for _, e := range list {
@@ -228,7 +229,7 @@ func (list Entries) Functions() map[string]bool {
 	return functions
 }
 
-// Families returns the families that make a fair part of the operations of any of them.
+// Families returns the families that perform their operations, without those that seldom do.
 func (list Entries) Families() map[*Family]bool {
 	families := map[*Family]bool{}
 	for _, e := range list {

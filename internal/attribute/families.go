@@ -10,7 +10,8 @@ import (
 	"github.com/schedtax/schedtax/internal/goruntime"
 )
 
-// A Family is the goroutines that run one function or, where the evidence does not name that, of one go statement.
+// A Family is the goroutines that run one function. Where the evidence does not name
+// the function, it is the goroutines that one go statement starts.
 type Family struct {
 	// Start is their go statement or timer. It is nil for the main goroutine, and where no evidence shows it.
 	Start *Entry
@@ -71,22 +72,22 @@ func (b *Bill) familyOfSample(s *evidence.Sample) *Family {
 
 // createFamilies makes every family that has a function, so that their starts are known before any is followed.
 func (b *Bill) createFamilies() {
-	meet := func(described evidence.Family) {
+	create := func(described evidence.Family) {
 		if described.Function != "" {
 			b.FamilyOf(described)
 		}
 	}
 	for _, f := range b.Flows {
-		meet(f.Family)
-		meet(f.ByFamily)
+		create(f.Family)
+		create(f.ByFamily)
 	}
 	for _, s := range b.Segments {
 		for i := range s.Samples {
-			meet(s.Samples[i].Family)
+			create(s.Samples[i].Family)
 		}
 		if s.Census != nil {
 			for _, group := range s.Census.Groups {
-				meet(group.Family)
+				create(group.Family)
 			}
 		}
 	}
@@ -131,7 +132,8 @@ func (b *Bill) countGoroutines(watched evidence.Segments) {
 	}
 	var censuses []*evidence.Census
 	for _, s := range segments {
-		// A census that was derived from events is used only if those events were trusted too.
+		// A census is a count of the live goroutines. One that was derived from events is
+		// used only if those events are used too, since lost records would make it wrong.
 		trusted := s.Watched == 0 || slices.Contains(watched, s)
 		if s.Census != nil && s.Census.At > 0 && trusted {
 			censuses = append(censuses, s.Census)

@@ -24,7 +24,8 @@ type Flow struct {
 
 // sumFlows adds up the segments' flows. The busiest comes first.
 func (b *Bill) sumFlows(watched evidence.Segments) {
-	// A trace of a busy phase is cut short, yet it stands for as much of the run as any other.
+	// standsFor is the weight of a segment's rates of events. A trace of a busy phase is cut short, yet it
+	// represents as much of the run as any other, so a segment that saw every event counts as a second at least.
 	standsFor := func(s *evidence.Segment) time.Duration {
 		if s.Counting == evidence.Every {
 			return max(s.Length(), s.Watched, time.Second)

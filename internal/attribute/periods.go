@@ -47,6 +47,7 @@ func (p Periods) Sum(first, last int) (sum float64) {
 	return sum
 }
 
+// fractions returns the weights scaled to add up to 1. They stay zero if they all are.
 func (p Periods) fractions() (fractions Periods) {
 	if sum := p.Sum(0, NumPeriods); sum > 0 {
 		fractions.add(p, 1/sum)

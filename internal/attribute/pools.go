@@ -16,8 +16,8 @@ const (
 	plainSwitch = 200 * time.Nanosecond
 	// No event costs more than maxPrice. What a pool holds beyond that was caused by something that was not seen.
 	maxPrice = 250 * time.Microsecond
-	// A line that switched goroutines in this many samples, and in this share of
-	// them all, did so too often to be missed by events counted at the same time.
+	// A line is expected to have events if it switched goroutines in at least unseenSamples samples and
+	// unseenShare of the CPU. If it has none, it ran when events were not being counted.
 	unseenSamples = 8
 	unseenShare   = 0.02
 )
@@ -52,8 +52,9 @@ func (f *Flow) addPoolRates(s *evidence.Stats, perSecond float64) {
 		add(goruntime.LockedThreads, float64(s.Pinned))
 	}
 
-	// A wake-up is cheap when every P is busy and expensive when one is idle. The
-	// gap before a goroutine ran shows which it was, and a tenth of any gap is a search for work.
+	// A wake-up is cheap when every P is busy, and expensive when an idle one must search for work. The gap is
+	// the time that a P had no goroutine before it ran this one. What exceeds the price of a plain switch
+	// counts as searching, and so does a tenth of the gap at least. That time is then counted in thread wake-ups.
 	const leastSearching = 0.1
 	gap := float64(s.Gap)
 	if gap == 0 {
@@ -76,7 +77,7 @@ func (b *Bill) sharePools() {
 		for _, e := range b.Entries {
 			if parts[e] > 0 {
 				left -= parts[e]
-				b.chargeEstimate(samples.slice(parts[e], schedulerStack), e)
+				b.chargeEstimate(samples.scaled(parts[e], schedulerStack), e)
 			}
 		}
 		const roundingError = 1e-9
@@ -102,7 +103,8 @@ func (b *Bill) chargeEstimate(charges Charges, e *Entry) {
 	}
 }
 
-// chargeRemainder books the part of a pool that no line explains. The monitor thread works for the whole process.
+// chargeRemainder adds the part of a pool that no line explains to the bill, as unattributed. The runtime's
+// monitor thread (sysmon) works for the whole process, so its samples get an entry with no line.
 func (b *Bill) chargeRemainder(samples Charges, part float64) {
 	for _, c := range samples {
 		c.Share *= part
@@ -140,8 +142,8 @@ func (b *Bill) partsOf(pool goruntime.Pool, share, seen float64) map[*Entry]floa
 		return parts
 	}
 
-	// Timers that never fire must still be kept in order. That is the doing of the
-	// lines that set them, as long as those cost enough to account for it.
+	// The runtime must keep timers sorted even if they never fire. That is the doing of
+	// the lines that set them, as long as those cost enough to account for it.
 	const leastPartOfPool = 0.1
 	setters := b.Entries.Only(goruntime.TimerArm)
 	if total := setters.Share(); total >= leastPartOfPool*share {

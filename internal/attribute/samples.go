@@ -14,6 +14,7 @@ import (
 // A summedSample adds up the samples, from all the segments, that have the same stack, goroutine family and cause.
 type summedSample struct {
 	evidence.Sample
+	// hasCauses is set if the probe recorded which line the thread was working for.
 	hasCauses bool
 	when      Periods
 }
@@ -87,7 +88,8 @@ func (b *Bill) addSample(s *summedSample) {
 		Share: s.CPU.Seconds(), Category: categoryOf(s.Site.Class), Class: s.Site.Class,
 		Stack: s.Site.Stack, Family: b.familyOfSample(&s.Sample), When: s.when,
 	}
-	// Keeping the timers in order is done for no one goroutine, whoever happened to enter the scheduler.
+	// Blame is the site that sent the thread into the scheduler. The runtime sorts its timers on any thread
+	// that gets there, so that work is not the site's doing unless the site set the timer that fired.
 	if s.Blame != nil && (c.Pool != goruntime.Timers || s.Reason == evidence.AfterTimer) {
 		b.addBlamed(c, s)
 		return

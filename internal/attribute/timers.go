@@ -10,8 +10,8 @@ import (
 	"github.com/schedtax/schedtax/internal/goruntime"
 )
 
-// A TimerSite is a place that makes timers, as the heap shows it. A timer that is
-// left to fire stays in the heap until then, which shows a leak before it costs any CPU.
+// A TimerSite is a place that makes timers, as heap profiles show it. A timer that is
+// left to fire stays in memory until then, which shows a leak before it costs any CPU.
 type TimerSite struct {
 	Site
 	// Made estimates how many it made. Live is the most that were in the heap at
@@ -19,6 +19,7 @@ type TimerSite struct {
 	Made, Live, LiveBytes int64
 	LiveShare             float64
 
+	// example is the first of the stacks that were seen to make a timer here.
 	example *evidence.Site
 }
 
@@ -139,7 +140,8 @@ func (b *Bill) setterInSamples(function string) *evidence.Site {
 			}
 		}
 	}
-	// Stopping a timer costs at least this part of what setting it does.
+	// Stopping a timer costs at least this part of what setting it does. A function
+	// with more samples than that in Stop is taken to stop its timers, so they do not fire.
 	const stopCost = 0.1
 	const nearlyAll = 0.8
 	var best setter

@@ -12,14 +12,14 @@ const (
 	// A segment that gave more of its CPU than this to the tracer is distorted:
 	// the tracer's frames can be dropped, but not its effect on timing.
 	maxTracerShare = 0.08
-	// Past this share, the distortion outweighs any sampling error.
+	// Once the tracer costs this much, as a fraction of the program's CPU, the distortion outweighs any sampling error.
 	heavyTracerShare = 0.2
 	// With less CPU than this, sampling error outweighs a mild distortion.
 	scarceCPU = 800 * time.Millisecond
 )
 
 // undistorted returns the segments whose samples tracing did not distort, or
-// all of them if too little would be left. It sets Inflated if it returns a distorted one.
+// all of them if too little would be left. It sets Inflated if the result may be badly distorted.
 func (b *Bill) undistorted(sampled evidence.Segments) evidence.Segments {
 	var clean evidence.Segments
 	var programCPU, cleanCPU, tracerCPU time.Duration
@@ -28,7 +28,7 @@ func (b *Bill) undistorted(sampled evidence.Segments) evidence.Segments {
 		programCPU += s.CPU() - tracer
 		tracerCPU += tracer
 		cost := max(tracer, time.Duration(s.TraceBytes)*tracerCostPerByte)
-		// Where causes are recorded, traces are brief, and leaving their moments out would lose a part of the run.
+		// With the probe, traces are brief, so leaving out a whole segment for one would lose a part of the run.
 		if s.HasCauses || float64(cost) <= maxTracerShare*float64(s.CPU()) {
 			clean = append(clean, s)
 			cleanCPU += s.CPU()
