@@ -106,7 +106,8 @@ func (s *Subject) rebuiltObject(charges attribute.Charges, by *constructor) *Fin
 	inCall := stack[:slices.Index(stack, sample.User)]
 	builtAt := slices.IndexFunc(inCall, func(frame callstack.Frame) bool { return by.function.MatchString(frame.Func) })
 	for _, frame := range inCall[builtAt+1:] {
-		// Package gzip calls package flate for the user, but another library builds the object for itself.
+		// A compressor that wraps another, as gzip wraps flate, builds the object at the user's request.
+		// Any other library builds it for its own use, where the user cannot keep it.
 		inLibrary := s.isDependency(frame) || inProtocolPackage(frame)
 		isCompressor := findConstructor(frame.Package()+".NewWriter") != nil
 		if inLibrary && frame.Package() != inCall[builtAt].Package() && !isCompressor {
@@ -154,7 +155,8 @@ func (s *Subject) allocatingLines() (found []*Finding) {
 		if s.describeAllocations(f, line) < dominant || charges.Share() < 2*leastShare {
 			f.doubt("the evidence does not show whether these objects can be reused, and other lines allocate much too")
 		}
-		// Fewer collections are a sure fix, so a doubtful one must not take their saving.
+		// Raising GOGC, as frequent-gc advises, is a sure fix for the same CPU time,
+		// so a doubtful finding must rank after it.
 		f.lastResort = f.Uncertain != ""
 		found = append(found, f)
 	}
@@ -202,7 +204,9 @@ func (s *Subject) allocatingLine(charges attribute.Charges, largest *attribute.A
 	}
 	s.addCallers(f, largest.Stack)
 	f.overhead = charges
-	f.plan.Remove(saving.NearlyAll.Times(0.9), charges)
+	// Reuse is taken to remove most of the line's allocations, but not all of them.
+	const reusedPart = 0.9
+	f.plan.Remove(saving.NearlyAll.Times(reusedPart), charges)
 	return f
 }
 

@@ -77,7 +77,8 @@ func (s *Subject) spinning(cause *attribute.Cause) *Finding {
 	return f
 }
 
-// selectRemedy says how to make a spinning select block. A default case that has a job cannot just be removed.
+// selectRemedy says how to make a spinning select block.
+// A default case that does more than wait cannot just be removed.
 func (s *Subject) selectRemedy(e *attribute.Entry, w waiting) string {
 	hasJob, known := s.Source.Function(e.At()).DefaultHasJob(e.At().Line)
 	readsClock := w.checks.With(goruntime.OnClock).Share() > fairPart*w.checks.Share()
@@ -119,7 +120,7 @@ func (s *Subject) relayedWakeUps(cause *attribute.Cause) *Finding {
 	f.callerRemedy = "use fewer workers if it has an option for that"
 	f.AddNote("if each of these wake-ups does find a task, take many tasks for each instead")
 	f.plan.Remove(saving.NearlyAll, cause.Charges())
-	// The median run is an empty one, and the long ones are the tasks.
+	// Most wake-ups find no task, so the median run is the waste of each. The longer runs are real tasks, and stay.
 	f.plan.RemoveUpTo(s.shareOfEvents(relayed.Run.Median(), relayed.Count), saving.Most, s.workOf(cause.Entries))
 	return f
 }
@@ -189,7 +190,8 @@ func (s *Subject) findSilentSpin() (best loop, spin attribute.Charges) {
 		}
 	}
 	// With no source to show a loop, checks that take most of the program's CPU are still worth a lead.
-	if spin == nil && withoutSource.Share() > 0.5 {
+	const mostOfCPU = 0.5
+	if spin == nil && withoutSource.Share() > mostOfCPU {
 		return loop{frame: withoutSource[0].At()}, withoutSource
 	}
 	return best, spin

@@ -75,7 +75,8 @@ func (s *Subject) planFewerCalls(f *Finding, at *attribute.Entry, tax float64) {
 	f.plan.Remove(saving.Perhaps, s.collector())
 }
 
-// callee returns the library function that an entry's line calls. It reports whether the line does so over and over.
+// callee returns the library function that an entry's line calls. repeatedly is set if the line is taken
+// to call it for each item, and not just once to start a server or a worker that then does the work.
 func (s *Subject) callee(e *attribute.Entry) (frame callstack.Frame, repeatedly bool) {
 	if e.Origin.IsZero() || e.User.IsZero() {
 		return frame, false

@@ -75,7 +75,7 @@ func blockingCost(entries attribute.Entries) float64 {
 func (s *Subject) carriesItems(cause *attribute.Cause, handOffs attribute.Entries, items int64) bool {
 	// A queue that one goroutine fills and drains itself wakes nobody, apart from a stray wake-up at its start or end.
 	const strayWakeUps, strayBlocking = 1e-4, 0.2
-	// Goroutines that each pass this few items are jobs, which is a matter for another rule.
+	// Goroutines that each pass this few items, and exist to wait side by side, are separate jobs and not a stream.
 	const itemsPerJob = 8
 	uses := handOffs.Uses()
 	woken := handOffs.Waits(evidence.Woken).Count
@@ -166,7 +166,8 @@ func (s *Subject) itemsThrough(handOffs attribute.Entries) (items int64, work ti
 	if undercounted && plainShare > handOffs.Share()/3 {
 		return 0, time.Duration(float64(plainHandOff) * workShare / plainShare)
 	}
-	// The goroutines may have other work, in other phases, which their runs after a wake-up leave out.
+	// The samples include any other work that these goroutines do in other phases of the program. The running
+	// time that follows their wake-ups does not, so it is used if it is smaller or there are no samples.
 	woken := handOffs.Waits(evidence.Woken)
 	if woken.Count >= often && (s.Wall == 0 || workShare == 0 || woken.Run.Total < s.PerEvent(workShare, 1)) {
 		return items, woken.Run.Total / time.Duration(items)

@@ -59,6 +59,7 @@ func (s *Subject) moreProcsThanCPUs() *Finding {
 	f.plan.Remove(saving.NearlyAll, work.With(goruntime.OnRuntimeLock))
 	f.plan.Remove(saving.Little.Times(excess), tax)
 	// Every collection stops and starts every P, and flushes each one's caches.
+	// The excess is squared, so that little is promised unless most of the Ps go.
 	f.plan.Remove(saving.Most.Times(excess*excess), s.collector())
 	// The kernel's switches between threads are sampled as whatever work they interrupt.
 	switches := float64(s.Counters.ThreadSleeps + s.Counters.ThreadPreemptions)
@@ -75,7 +76,7 @@ func (s *Subject) cpusGranted() int {
 		busy += segment.Schedule.Busy
 		watched += segment.Watched
 	}
-	// Tracing makes a light load look a few times busier, so it takes more than that.
+	// Tracing makes a light load look a few times busier than it is, so only a larger difference shows a lack of CPUs.
 	if s.PeakCPUs < 1 || ratio(busy, watched) < outnumbers*s.PeakCPUs {
 		return 0
 	}
@@ -85,8 +86,8 @@ func (s *Subject) cpusGranted() int {
 // moreProcsThanLoad finds idle Ps that each request wakes only to spin.
 func (s *Subject) moreProcsThanLoad() *Finding {
 	procs := s.Gauges.GOMAXPROCS
-	// Package procs follows the load, so what counts is the usual load and not
-	// its peak. It leaves room for that to double.
+	// The remedy is package procs, which adjusts GOMAXPROCS as the load changes. So what
+	// counts is the usual load and not its peak, with enough Ps for that load to double.
 	load := s.Cores(1)
 	enough := int(math.Ceil(2 * load))
 	// One P suits a server whose requests are short. Any other program may need two goroutines to run at once.

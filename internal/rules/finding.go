@@ -31,9 +31,11 @@ type Finding struct {
 	callerRemedy string
 	// overhead is the cause's cost outside the scheduler.
 	overhead attribute.Charges
+	// plan lists what the fix removes, and estimate is the saving that it adds up to.
 	plan     *saving.Plan
 	estimate saving.Estimate
-	cause    *attribute.Cause
+	// cause is nil for most of the findings that come from a scan of the whole program.
+	cause *attribute.Cause
 	// general is as in Rule. lastResort ranks the finding after all others, so that its
 	// saving counts only the CPU time that none of them removes.
 	general, lastResort bool
@@ -59,7 +61,7 @@ func (s *Subject) finding(site attribute.Site, headline string) *Finding {
 	return f
 }
 
-// Events counts the operations behind a finding.
+// Events returns the number of operations at the busiest entry of the finding's cause, or zero if it has no cause.
 func (f *Finding) Events() (events int64) {
 	if f.cause != nil {
 		for _, e := range f.cause.Entries {

@@ -14,6 +14,8 @@ const (
 	// heavyGC is the share from which it is a finding. Most programs spend
 	// somewhat less, and are none the worse for it.
 	heavyGC = 0.15
+	// halfOfCycles is the part of the collections that a fix is taken to remove when no setting can be calculated.
+	halfOfCycles = 0.5
 )
 
 var frequentGC = Rule{
@@ -37,7 +39,7 @@ var frequentGC = Rule{
 			f.Headline += ", and there is no memory to spare for making it run less often"
 			f.Remedy = "allocate less, or raise the memory limit and then GOGC"
 			f.doubt("a higher GOGC would take the process too close to its memory limit")
-			s.planFewerCycles(f.plan, 0.5)
+			s.planFewerCycles(f.plan, halfOfCycles)
 			return []*Finding{f}
 		}
 
@@ -68,7 +70,7 @@ func (s *Subject) adviseOnUnknownHeap(f *Finding) {
 	if s.collector().Share() < heavyGC {
 		f.doubt("the collector's share is usual for a Go program")
 	}
-	s.planFewerCycles(f.plan, 0.5)
+	s.planFewerCycles(f.plan, halfOfCycles)
 }
 
 func (s *Subject) describeHeap(f *Finding, h heap) {

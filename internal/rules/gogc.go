@@ -26,8 +26,8 @@ const (
 	defaultGOGC = 100
 	// smallestGoal is the runtime's least heap goal at the default GOGC.
 	smallestGoal = 4 * mebibyte
-	// cheapMemory is how much more memory is a plain win. It is below the 32 MB
-	// that try allows, since the peak overshoots the goal.
+	// cheapMemory is the most extra memory that a setting may take without being called a trade-off. It is
+	// below the 32 MB that 'schedtax try' allows, since the peak overshoots the goal.
 	cheapMemory = 24 * mebibyte
 	// usableMemory is the part of a container's limit that the process may plan to use.
 	usableMemory = 0.8
@@ -92,6 +92,7 @@ func (s *Subject) rarerCollections(h heap) (best gcSetting, ok bool) {
 	const leastGain = 0.008
 	room, inContainer := s.room(h)
 	if h.isLimited() {
+		// Raise the limit by half, or by as much as the container allows. Less than a tenth is not worth advising.
 		extra := h.limit / 2
 		if inContainer {
 			extra = min(extra, room)
@@ -136,7 +137,7 @@ func (g gcSetting) String() string {
 func (s *Subject) planFewerCycles(plan *saving.Plan, fewer float64) {
 	collector := s.collector()
 	plan.Remove(saving.NearlyAll.Times(fewer), collector.With(goruntime.Marking))
-	// Sweeping goes by the garbage as well as by the cycles.
+	// The cost of sweeping depends partly on the amount of garbage, which stays the same, so less of it goes.
 	plan.Remove(saving.Most.Times(fewer), collector.Without(goruntime.Marking))
 	// Allocating is slower during a cycle, and each cycle empties every P's cache of free memory.
 	plan.RemoveUpTo(collector.Share(), saving.Little.Times(fewer), s.Charges.OfOverhead(report.Allocation))

@@ -90,7 +90,7 @@ func GrowthOf(family *attribute.Family) (g Growth, leaking bool) {
 	const (
 		// It takes three counts to see a pace, and a rise of this many to tell it from noise.
 		fewestCounts, leastAdded = 3, 50
-		// Leaked goroutines never end, so a count falls only by noise, to this part of the one before.
+		// Leaked goroutines never end, so a count that falls below this part of the one before rules out a leak.
 		deepestFall = 0.8
 		// The second half of the rise must go at slowestPace of the mean pace or faster. If it holds
 		// oneJump of the growth or more, that was a single late jump and not a leak.

@@ -14,7 +14,8 @@ type jobs struct {
 	starts attribute.Entries
 	// created counts them, and waits how often they blocked, other than for a lock.
 	created, waits int64
-	lives          evidence.Histogram
+	// lives holds the running times of those that have ended.
+	lives evidence.Histogram
 	// outside is their waiting for the network or a clock.
 	outside evidence.Waiting
 	// untilClose is the time that they waited for a channel to be closed.

@@ -46,6 +46,7 @@ var levers = func() (list []lever) {
 	return list
 }()
 
+// fractions translates the words that levers.json uses in Removes.
 var fractions = map[string]saving.Fraction{"nearly all": saving.NearlyAll, "most": saving.Most, "some": saving.Some}
 
 func (l lever) matches(e *attribute.Entry) bool {
@@ -60,13 +61,14 @@ func (s *Subject) leverFindings(cause *attribute.Cause) (found []*Finding) {
 	foundWatcher := false
 	for _, l := range levers {
 		entries := cause.Where(l.matches)
-		// The table lists the more exact lever about contexts first.
+		// Several levers about contexts may match. The table lists the most specific first, and only that one is used.
 		if len(entries) == 0 || l.WatchesContext && foundWatcher {
 			continue
 		}
 		f := s.finding(attribute.Site{}, l.Headline)
 		entries = s.planLever(f, l, cause, entries)
 		foundWatcher = foundWatcher || l.WatchesContext && len(entries) > 0
+		// The lever must save a fifth of the cause's cost, or else enough to be a lead on its own.
 		if entries.Share() < smallestCause || f.plan.Estimate(nil).Share < min(2*fairPart*cause.Share(), smallestLead) {
 			continue
 		}
@@ -91,7 +93,7 @@ func (s *Subject) planLever(f *Finding, l lever, cause *attribute.Cause, entries
 	case l.WatchesContext:
 		return s.planUnwatched(f, cause, entries)
 	case l.PerCall:
-		// In bench/levers, a store's own work for each transaction is up to one and a half times its tax.
+		// In bench/levers, a database's own work for each transaction is up to 1.5 times its cost in the scheduler.
 		const workPerTax = 1.5
 		library := s.work(func(c *attribute.Charge) bool { return c.User == entries[0].User })
 		f.plan.RemovePerItem(cause.Entries)

@@ -61,16 +61,16 @@ func (s *Subject) contendedMutex(cause *attribute.Cause, locks attribute.Entries
 func (s *Subject) planUnsharing(f *Finding, entries attribute.Entries) {
 	// A lock that is seldom contended stays in one core's cache, so the fetching is
 	// taken to cost at most this many times what the waits do.
-	const movingPerWait = 3
+	const fetchingPerWait = 3
 	functions := entries.Functions()
 	holding := s.work(func(c *attribute.Charge) bool {
 		return slices.ContainsFunc(c.Stack, func(frame callstack.Frame) bool { return functions[frame.Func] })
 	}).Without(goruntime.InKernel)
 	fastPath := holding.With(goruntime.Uncontended)
-	moving := min(fastPath.Share(), movingPerWait*entries.Share())
+	fetching := min(fastPath.Share(), fetchingPerWait*entries.Share())
 	f.plan.Remove(saving.NearlyAll, entries.Charges())
-	f.plan.RemoveUpTo(moving, saving.Most, fastPath)
-	f.plan.RemoveUpTo(saving.GuardedLines*moving, saving.Most, holding.Without(goruntime.Uncontended))
+	f.plan.RemoveUpTo(fetching, saving.Most, fastPath)
+	f.plan.RemoveUpTo(saving.GuardedLines*fetching, saving.Most, holding.Without(goruntime.Uncontended))
 	if fastPath.Share() > fairPart*entries.Share() {
 		f.plan.RemoveCacheMisses(entries) // the lock is taken so often that the work between suffers
 	}
@@ -82,7 +82,7 @@ func (s *Subject) channelLock(cause *attribute.Cause) *Finding {
 	if len(checks) == 0 || !s.findsNothing(cause, checks[0]) || s.waitingAt(checks[0]).onlyWaits {
 		return nil
 	}
-	// A check of a timer that came with the item is that timer's cost, and it cannot be made less often.
+	// If the cost is mostly that of checking a timer's channel, it belongs to the timer and not to this rule.
 	if checks.Charges().With(goruntime.OnTimer|goruntime.OnClock).Share() > checks.Share()/2 {
 		return nil
 	}

@@ -72,7 +72,7 @@ func (s *Subject) planUnlocking(f *Finding, cause *attribute.Cause, locked map[*
 		}
 	}
 	f.plan.Remove(saving.NearlyAll, switching)
-	// The hand-offs themselves stay if only the lock goes.
+	// The hand-offs themselves stay if the fix only drops runtime.LockOSThread, so not all of their cost goes.
 	f.plan.Remove(saving.Most, s.withoutProtocols(entries).Charges())
 	f.plan.Remove(saving.Most, s.monitor())
 	f.plan.RemoveCacheMisses(entries)

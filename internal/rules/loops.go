@@ -17,6 +17,7 @@ type loop struct {
 }
 
 // loopAround returns the innermost loop among a stack's first few callers, if their source shows one.
+// sourceKnown is false if the source of even the first caller is missing.
 func (s *Subject) loopAround(stack callstack.Stack) (l loop, sourceKnown bool) {
 	// A loop that is further out than this has other things to do than the operation.
 	const maxCalls = 4
@@ -111,8 +112,8 @@ func (s *Subject) findsNothing(cause *attribute.Cause, e *attribute.Entry) bool 
 	if items := e.Uses.Sent + e.Uses.Received; empty+items > 0 {
 		return empty > outnumbers*items
 	}
-	// With no counts, go by cost. A hand-off costs both of its ends about the same,
-	// and any send that never waits could be the other end.
+	// With no counts, go by cost. A hand-off costs both of its ends about the same, so an operation that costs
+	// many times what its other ends do passes few items. Any send that never waits could be such an end.
 	const lopsided = 8
 	otherEnds := cause.Where(func(other *attribute.Entry) bool { return other != e && other.Op.IsChannel() })
 	otherEnds = append(otherEnds, s.Entries.Only(goruntime.Send).Where(func(send *attribute.Entry) bool {

@@ -45,7 +45,7 @@ func (s *Subject) withoutProtocols(entries attribute.Entries) attribute.Entries 
 }
 
 // talksToNetwork reports whether the library that holds an entry waits on the
-// network about as often as it passes the entry, as any client or server does.
+// network for a fair part of the entry's operations, as any client or server does.
 func (s *Subject) talksToNetwork(e *attribute.Entry) bool {
 	library := s.Owners.Of(e.Origin).Module
 	if library == "" || slices.Contains(streamPackages, e.Origin.Package()) {

@@ -14,7 +14,8 @@ var pointerHeavyHeap = Rule{
 	Name: "pointer-heavy-heap", Summary: "many live objects that the collector must follow on every cycle",
 	scan: func(s *Subject) []*Finding {
 		const (
-			// With fewer live objects than this, a cycle takes a millisecond or two, and it is their number that costs.
+			// With fewer live objects than this, a cycle takes only a millisecond or two,
+			// so the fault is the number of cycles.
 			leastObjects = 200_000
 			// One function must keep this part of the live objects for its data to be the thing to change.
 			leastPart = 0.5
@@ -57,7 +58,8 @@ var pointerHeavyHeap = Rule{
 }
 
 // mainKeeper finds the function that keeps the most objects alive. One structure is often built by
-// several of its lines. It returns the line that keeps the most, the function's objects, and everyone's.
+// several of its lines. It returns the one of them that keeps the most bytes, the number of the
+// function's live objects, and the number of all live objects.
 func (s *Subject) mainKeeper() (keeper *attribute.Allocator, objects, all int64) {
 	byFunction := map[string]int64{}
 	for _, a := range s.Allocators {

@@ -34,7 +34,7 @@ var polling = Rule{
 		f.plan.Remove(saving.NearlyAll, append(inLoop, cause.Entries...).Charges())
 		f.plan.RemoveGarbage(saving.NearlyAll, cause.Entries)
 		f.plan.Remove(saving.Some, s.monitor())
-		// The median run is an empty one, and the long ones are the polls that found work.
+		// Most polls find nothing, so the median run is the waste of each. The longer runs found work, and stay.
 		f.plan.RemoveUpTo(s.shareOfEvents(ticks.Run.Median(), ticks.Count), saving.Most, s.workOf(attribute.Entries{at}))
 		return f
 	},
@@ -86,6 +86,7 @@ func (s *Subject) pollingAt(at *attribute.Entry, ticks *evidence.Stats, headline
 // readsTimeOut reports whether deadlines, not data, end the waits on a socket.
 // Some evidence shows both alike, but only deadlines cost anything to fire.
 func (s *Subject) readsTimeOut(entries attribute.Entries) bool {
+	// Deadlines are taken to expire if firing them costs more than this part of what the entries cost.
 	const leastExpiring = 1.0 / 30
 	if len(entries.Only(goruntime.TimerArm)) == 0 {
 		return false

@@ -1,10 +1,12 @@
 // Package rules turns the causes in a bill into findings. A rule is a value in
 // one file, with its page beside it. It is a pure function of the bill and the
-// source, and knows nothing of the other rules.
+// source, and never sees the findings of the other rules.
 //
 // Package attribute defines the terms bill, charge, entry, family, flow and cause. In this package, the tax is
 // the CPU that the scheduler takes, a lead is a finding that is too small or uncertain to count in the
-// verdict, and a plan lists the CPU time that a finding's fix would remove.
+// verdict, and a plan lists the CPU time that a finding's fix would remove. A hand-off passes an item or a
+// signal from one goroutine to another. A lever is a setting of a well-known library that its caller can change.
+// A P is one of the GOMAXPROCS slots in which threads run goroutines.
 package rules
 
 import (
@@ -82,7 +84,8 @@ func Diagnose(s *Subject, rules []Rule) []*Finding {
 	return found
 }
 
-// bestFinding returns the best of the findings that fit a cause, or nil. A proved lever comes before general advice.
+// bestFinding returns the best of the findings that fit a cause, or nil. If a lever fits, the
+// rules are not asked, since each lever's effect has been measured.
 func (s *Subject) bestFinding(rules []Rule, cause *attribute.Cause) *Finding {
 	fitting := s.leverFindings(cause)
 	if len(fitting) == 0 {
@@ -164,6 +167,8 @@ func doubtSmallFindings(found []*Finding) {
 	if first < 0 {
 		return
 	}
+	// A finding is small if it saves under a quarter of what the first does,
+	// and under twice the threshold for a finding.
 	small := min(2*report.FindingThreshold, found[first].Saving.Share/4)
 	for _, f := range found[first+1:] {
 		if f.Saving.Share < small {

@@ -38,7 +38,8 @@ var stackGrowth = Rule{
 		}
 		f.plan.RemoveCacheMisses(growth)
 		if !handler.IsZero() {
-			// The library's own code runs first, and one early growth is left too.
+			// Not all of the cost goes: the stack may grow in the library's code first,
+			// and the fix itself grows it once.
 			f.plan.Remove(saving.Most, growth.Charges().Where(s.hasUserFrame))
 			f.Site = attribute.Site{User: handler}
 			f.Headline = "a library runs this on a fresh goroutine each time, " +
@@ -56,7 +57,7 @@ var stackGrowth = Rule{
 			f.callerRemedy = "set the library's number of workers if it has one, so that it reuses goroutines"
 			f.doubt("the goroutines run no code of yours in which their stacks could be grown early")
 		}
-		// Workers pay for a hand-off where these paid for a start.
+		// Long-lived workers would need a hand-off in place of each go statement, so only some of that cost goes.
 		f.plan.Remove(saving.Some, j.starts.Charges())
 		return f
 	},

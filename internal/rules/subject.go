@@ -20,7 +20,7 @@ import (
 const (
 	// brief is how soon a goroutine that found nothing to do waits again, even with cold caches.
 	brief = 10 * time.Microsecond
-	// tiny is the most work in an item or a job that is not worth a switch of its own.
+	// tiny is the running time up to which an item or a job is too small to be worth a switch of goroutines.
 	tiny = 50 * time.Microsecond
 	// batchWork is how much work a recommended batch holds. Handing that over costs only a
 	// few per cent of it, even when the hand-off wakes a thread.
@@ -83,7 +83,7 @@ func (s *Subject) work(match func(*attribute.Charge) bool) attribute.Charges {
 	return s.Charges.Where(func(c *attribute.Charge) bool { return c.Category == report.Work && match(c) })
 }
 
-// workOf returns the work of the goroutines that pass some entries.
+// workOf returns all the work of the goroutines that perform the operations of some entries.
 func (s *Subject) workOf(entries attribute.Entries) attribute.Charges {
 	families := entries.Families()
 	return s.work(func(c *attribute.Charge) bool { return families[c.Family] })
@@ -155,7 +155,7 @@ func siteOf(c *attribute.Charge) attribute.Site {
 }
 
 // addCallers lists the user's functions that lead to a stack's innermost
-// line of the user's. The fix often belongs in one.
+// line of the user's. The fix often belongs in one of those callers.
 func (s *Subject) addCallers(f *Finding, stack callstack.Stack) {
 	const maxCallers = 4
 	for _, frame := range stack {
@@ -180,8 +180,9 @@ func isPaced(entries attribute.Entries) bool {
 
 // batchSize returns a round number of items that make a batch worth its hand-off.
 func batchSize(workPerItem time.Duration) int {
+	const sizeIfWorkUnknown = 100
 	if workPerItem <= 0 {
-		return 100
+		return sizeIfWorkUnknown
 	}
 	sizes := []int{10, 20, 50, 100, 200, 500, 1000}
 	i, _ := slices.BinarySearch(sizes, int(batchWork/workPerItem))

@@ -56,8 +56,8 @@ func (s *Subject) blockingCalls() *Finding {
 	return f
 }
 
-// mainBlockingCall returns the first of the lines that block for long in the function that
-// blocks for longest. The call that blocks is the one to change; its partner only wakes it.
+// mainBlockingCall picks the line to report. It finds the call that blocks for longest, and takes the first
+// line among the calls in the same function that block for at least a third as long.
 func mainBlockingCall(calls attribute.Entries) *attribute.Entry {
 	blocked := func(e *attribute.Entry) time.Duration { return e.Waited(evidence.Syscall).Run.Total }
 	longest := slices.MaxFunc(calls, func(a, b *attribute.Entry) int { return cmp.Compare(blocked(a), blocked(b)) })
@@ -125,7 +125,8 @@ func isCallersFlush(inCall callstack.Stack) bool {
 	return i >= 0 && !slices.ContainsFunc(inCall[i:], doesMore)
 }
 
-// belowUser returns the calls that the user's line of a charge has led to.
+// belowUser returns the frames of a charge's stack that the user's line called, directly or not.
+// If that line is not on the stack, it returns them all.
 func belowUser(c *attribute.Charge) callstack.Stack {
 	if i := slices.Index(c.Stack, c.User); i >= 0 {
 		return c.Stack[:i]

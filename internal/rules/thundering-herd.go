@@ -46,7 +46,8 @@ var thunderingHerd = Rule{
 		f.plan.Remove(saving.NearlyAll.Times(1-1/size), herd.Charges())
 		f.plan.RemoveGarbage(saving.Some, waiters)
 		f.plan.Remove(saving.Most, s.work(func(c *attribute.Charge) bool { return functions[c.At().Func] }))
-		// A lone wake-up is likelier to have to wake a thread, though that costs far less than the herd did.
+		// The fix has a cost of its own, since waking a single goroutine more often means waking a thread too.
+		// That is taken to be at most mostPaid of what the herd costs.
 		const mostPaid = 1.0 / 8
 		broadcasts := int64(float64(woken.Count) / size)
 		f.plan.Pay(min(s.shareOfEvents(saving.ThreadSwitch, broadcasts), mostPaid*herd.Share()))

@@ -30,6 +30,8 @@ var timerLeak = Rule{
 
 		// Each timer keeps a few times its own size alive. The collector still runs, but no longer marks that.
 		const keptPerTimer = 4
+		// retained is the part of the live heap that the timers keep alive.
+		// It is a guess unless a heap profile shows them.
 		retained := 0.5
 		if timers := s.TimersAt(at); timers != nil && timers.Live > 0 {
 			retained = min(keptPerTimer*timers.LiveShare, 1)
@@ -88,7 +90,8 @@ func (s *Subject) pileUp(cause *attribute.Cause) *attribute.Entry {
 	return nil
 }
 
-// isStopped reports whether a cause's timers are seen to be stopped. That costs far less than setting them.
+// isStopped reports whether a cause's timers are seen to be stopped. Stopping a timer costs
+// far less than setting it, so a small share of CPU in Stop is enough to show that.
 func isStopped(cause *attribute.Cause) bool {
 	return cause.Only(goruntime.TimerStop).Share() > fairPart/2*cause.Only(goruntime.TimerArm).Share()
 }
@@ -112,8 +115,8 @@ var channelTimers = []string{"time.NewTicker", "time.Tick", "time.(*Ticker).Rese
 // unreadTimers finds tickers and timers that fire though no goroutine is waiting for them.
 // Since Go 1.23 they do so only if the main module's go line is older, or GODEBUG asks for that.
 func (s *Subject) unreadTimers() *Finding {
-	// One firing costs some microseconds even in an idle process, so this much
-	// for each wake-up means that few woke anyone.
+	// One firing costs some microseconds even in an idle process. If the firings cost this
+	// much for each goroutine that they woke, most of them must have woken nobody.
 	const mostPerWakeUp = 200 * time.Microsecond
 	if !s.hasOldTimers() {
 		return nil

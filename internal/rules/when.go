@@ -17,6 +17,8 @@ const (
 	samplesOutside = 50
 	// A stretch that ends this far into the capture, or sooner, is the start-up.
 	startUpPeriods = attribute.NumPeriods * 3 / 10
+	// A stretch that begins this long into the capture, or later, is not the start-up, however long the capture is.
+	latestStartUp = 10 * time.Second
 )
 
 // placeInTime says when a cause arose, if it was confined to one stretch.
@@ -55,7 +57,7 @@ func (s *Subject) placeInTime(f *Finding) {
 		f.AddNote("nearly all of this cost arose between %s and %s after the start",
 			units.Duration(span.Began), units.Duration(span.Ended))
 	}
-	if last <= startUpPeriods && from < 10*time.Second && s.isServer() {
+	if last <= startUpPeriods && from < latestStartUp && s.isServer() {
 		f.doubt("it arose only while the server was starting; --warmup " +
 			span.Ended.Round(100*time.Millisecond).String() + " leaves that out")
 	}
