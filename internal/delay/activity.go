@@ -24,14 +24,14 @@ type activity struct {
 	// busy is the time of all the Ps together. Each counts as busy while the world is stopped.
 	busy time.Duration
 
-	// These divide the busy time by who had it. unpreemptible holds the goroutines
-	// that ran on while the runtime waited for them to stop, with all the time that was lost.
+	// These divide the busy time by who had it. unpreemptible holds the goroutines that kept running
+	// while the runtime waited for them to stop. Each is charged for the time that other Ps lost too.
 	pauses, unpreemptible, collector, background, requests, longRequests []holder
 	// crowds holds the turns of goroutines that were started or woken as one of many.
 	crowds []holder
 
 	// longestRun is the longest that each goroutine had run since it was given
-	// work, and timeHere its time in this episode.
+	// work, and timeHere its time in this episode, counting at most one time slice for each turn.
 	longestRun, timeHere map[uint64]time.Duration
 	// procs holds the Ps that were seen to run.
 	procs map[int]bool
@@ -138,7 +138,7 @@ func isStopping(site, stopper *evidence.Site) bool {
 	if stopper == nil || stopper.Class.GC || stopper.Caller == 0 {
 		return false
 	}
-	// The two may share a caller, so it is the call into the runtime that tells.
+	// Another goroutine may run the same calling function, so look for the runtime function that the stopper called.
 	return site.Stack.Has(stopper.Stack.At(stopper.Caller - 1).Func)
 }
 

@@ -19,7 +19,7 @@ const (
 	mostLanes, cells = 64, 240
 )
 
-// latency sums up all the episodes. causes are those that are findings, worst first.
+// latency sums up the delays for the report. all holds every episode, and causes are the findings, worst first.
 func (d *diagnosis) latency(all *cause, causes []*cause) report.Latency {
 	l := report.Latency{
 		Findings: []report.Finding{}, Accepted: []report.Finding{},

@@ -7,7 +7,10 @@
 //
 // A P is one of the GOMAXPROCS slots in which threads run goroutines, and a turn is one stretch for
 // which a goroutine had one. To hold the world is to stop every goroutine, as runtime.ReadMemStats does.
-// A crowd is many goroutines that one line starts or wakes at once.
+// A crowd is many goroutines that one line starts or wakes at once. A hold-up is a wait of evidence.LongWait
+// or more, and a freeze is a time in which the OS did not run the process. The Root of a wait or a turn is the
+// wait for a timer or a socket that led to it, and Hops counts the wake-ups since then, so it is zero for the
+// goroutine that the timer or the socket woke itself.
 package delay
 
 import (
@@ -79,7 +82,7 @@ type diagnosis struct {
 
 	// isBatchJob is set if a cause was not reported because the program serves no requests.
 	isBatchJob bool
-	// noise is the longest hold-up that other processes caused.
+	// noise is the longest hold-up that other processes caused. A slow holder has to stand out from it.
 	noise time.Duration
 }
 
@@ -203,7 +206,8 @@ func (d *diagnosis) findCauses(episodes []*episode) (causes []*cause) {
 	return causes
 }
 
-// rank goes mainly by the 99th percentile. The machine's other work is no fault of the program's, so it comes last.
+// rank orders causes by their 99th percentile, plus a tenth of their longest delay so that a rare stall counts too.
+// The machine's other work is no fault of the program's, so it comes last.
 func (c *cause) rank() time.Duration {
 	if c.key == byOtherProcesses {
 		return 0
@@ -220,7 +224,7 @@ func (d *diagnosis) matters(c *cause) bool {
 		fewestHeldUp = 10
 		// It takes this many episodes to show that something repeats.
 		repeatedly = 3
-		// These are the least parts of the time that each kind of cause must last.
+		// These are the least parts of the watched time that other processes, an overload and a slow holder must last.
 		othersShare, overloadShare, lockShare = 0.25, 0.05, 0.01
 	)
 	episodes := len(c.episodes)

@@ -9,7 +9,7 @@ import (
 	"github.com/schedtax/schedtax/internal/evidence"
 )
 
-// An episode is a stretch in which some request was always being held up.
+// An episode is a stretch of time in which, apart from brief gaps, at least one request was being held up.
 type episode struct {
 	evidence.Span
 	timeline *evidence.Timeline
@@ -17,7 +17,8 @@ type episode struct {
 	// rule is nil if nothing explains it. Episodes with the same rule and key have one cause.
 	rule *check
 	key  any
-	// holders are what the cause did meanwhile, and share is its part of the Ps' time.
+	// holders are what the cause did meanwhile, and share is its part of the Ps' busy time. For a slow
+	// holder, share is a part of the episode's length. For throttling, it is the part of its CPUs that the process got.
 	holders []holder
 	share   float64
 }

@@ -52,7 +52,7 @@ func (d *diagnosis) finding(c *cause) *rules.Finding {
 	return f
 }
 
-// share writes the cause's mean share of the Ps' time in its episodes.
+// share writes the mean of its episodes' shares as a percentage. Each episode is weighted by its length.
 func (c *cause) share() string {
 	var sum float64
 	for _, e := range c.episodes {

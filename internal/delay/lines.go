@@ -17,7 +17,7 @@ func (d *diagnosis) framesOf(site *evidence.Site) callstack.Stack {
 	return frames
 }
 
-// line returns the user's nearest line of the first site that has one.
+// line returns the innermost line of the user's code for the first of the sites that has one, or the zero Frame.
 func (d *diagnosis) line(sites ...*evidence.Site) callstack.Frame {
 	for _, site := range sites {
 		if frames := d.framesOf(site); len(frames) > 0 {
@@ -35,7 +35,7 @@ func (d *diagnosis) library(site *evidence.Site) string {
 	if site == nil {
 		return ""
 	}
-	// Package context counts as part of the operation, though its locks and timers are its own.
+	// site.At skips the frames of package context as it does the runtime's, so they are looked for here.
 	if site.Stack[:site.Caller].HasPackage("context") {
 		return "context"
 	}

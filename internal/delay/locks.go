@@ -15,6 +15,8 @@ import (
 // answer. The sign of a pool is that those who waited there later wake the next waiter.
 func (d *diagnosis) findPools() {
 	const fewestPassed = 3
+	// passed counts the waits that an earlier waiter at the same site ended. handedOn counts the waits
+	// of goroutines that got their work from another goroutine, and not from a socket or a timer.
 	passed := map[*evidence.Site]float64{}
 	all := map[*evidence.Site]float64{}
 	handedOn := map[*evidence.Site]float64{}
@@ -52,8 +54,9 @@ func (d *diagnosis) limitsBackgroundJobs(site *evidence.Site) bool {
 	return admitted.Run.Median() >= computes && float64(admitted.Count) < d.served/2
 }
 
-// blameLocks returns the episodes of waits for locks and pools. Where the holder was
-// itself kept from running, the waits join the queued episode that did that instead.
+// blameLocks returns the episodes of waits for locks and pools. queued holds the episodes of waits for a P.
+// Where those cover most of a lock's episode, its holder was probably waiting for a P too, so its
+// waits join the first of them instead.
 func (d *diagnosis) blameLocks(v view, waits []wait, queued []*episode) (episodes []*episode) {
 	// These are the parts of a lock's episode that something else must cover to be its real cause.
 	const queuedPart, stoppedPart = 0.6, 0.5
@@ -126,8 +129,9 @@ func firstInChain(h evidence.Holdup, stall evidence.Span, lockWaits map[uint64][
 	return h
 }
 
-// joinChains finds the chains whose middle link was not recorded, as happens when many wait at once. A lock
-// that is held for as long as another, and released just after it, has a holder that was waiting for that other.
+// joinChains moves the blame from a lock's holder to the holder of a second lock that it was waiting for, where
+// that wait was not recorded, as happens when many wait at once. The sign is that the first lock
+// is held over the same time as the second, and is released just after it.
 func joinChains(episodes []*episode) {
 	overlapping := indexByTime(episodes)
 	for _, e := range episodes {
@@ -139,7 +143,7 @@ func joinChains(episodes []*episode) {
 	}
 }
 
-// follows reports whether an episode's longest stall lay within another's, and ended right after it.
+// follows reports whether an episode's longest stall lay mostly within another's, and ended right after it.
 func follows(e, other *episode) bool {
 	longest := func(e *episode) evidence.Span {
 		h := slices.MaxFunc(e.holders, func(a, b holder) int { return cmp.Compare(a.Duration, b.Duration) })
@@ -159,6 +163,7 @@ func (d *diagnosis) addBacklog(e *episode) {
 		lastBegan = max(lastBegan, w.Began)
 	}
 	loop := d.arrivals[first.Root]
+	// If new waits still began in the second half of the episode, not every worker was stuck, so there is no backlog.
 	if loop.period == 0 || !d.bringsWork(first.Root) || lastBegan-e.Began >= e.Length()/2 {
 		return
 	}

@@ -56,6 +56,7 @@ func (a *activity) isCrowd(holders []holder, procs int) bool {
 	for _, h := range holders {
 		lastPosition = max(lastPosition, int(h.position))
 	}
+	// If the line wakes only a few goroutines at a time, they are a crowd only if their runs are short.
 	if fewAtATime := lastPosition > 0 && lastPosition < crowdPerProc*procs; fewAtATime {
 		return a.meanRun(holders) < longBackground
 	}
@@ -132,7 +133,8 @@ func (d *diagnosis) blameProgram(e *episode, a *activity) {
 // fillEveryProc reports whether some computations left no P free for the requests.
 func (a *activity) fillEveryProc(runners []holder, procs int) bool {
 	const nearlyAll = 0.8
-	// A goroutine that is given work again and again shows only by its time in the episode.
+	// A goroutine that is given short jobs again and again never has a long run,
+	// so it counts as long if its time in the episode adds up to twice the limit.
 	long := slices.DeleteFunc(slices.Clone(runners), func(h holder) bool {
 		return max(a.longestRun[h.goroutine], a.timeHere[h.goroutine]/2) < longBackground
 	})

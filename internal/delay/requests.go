@@ -38,6 +38,7 @@ func (d *diagnosis) findArrivals() {
 				d.arrivals[site] = arrival{Wakes: w}
 			}
 		case d.isUnusedTimeout(site):
+			// These timers fire, but bring no requests.
 		case d.isOften(w.Brief) && w.Brief >= w.Timers/2:
 			// The runtime rounds a short sleep up to a millisecond.
 			d.arrivals[site] = arrival{w, max(time.Duration(float64(w.Slept)/w.Brief), time.Millisecond)}
@@ -57,7 +58,8 @@ func (d *diagnosis) findArrivals() {
 	})
 }
 
-// sumWakes adds up the timelines' wakes. It returns in how many moments each site had any.
+// sumWakes adds up the timelines' wakes. For each site, it returns the number of periods
+// of length evidence.Moment in which a timer was due or a socket was ready.
 func (d *diagnosis) sumWakes() (busyMoments map[*evidence.Site]int) {
 	busyMoments = map[*evidence.Site]int{}
 	for _, t := range d.timelines {
@@ -68,7 +70,7 @@ func (d *diagnosis) sumWakes() (busyMoments map[*evidence.Site]int) {
 			busyMoments[w.Site] += len(w.Moments)
 		}
 	}
-	// A socket that is seldom waited for may have no wake-up among those that were picked.
+	// Wake-ups may be counted from a sample of them, which can miss a socket that is seldom waited for.
 	for _, t := range d.timelines {
 		for _, h := range t.Holdups {
 			if _, known := d.wakes[h.Root]; !known && isSocket(h.Root) {
@@ -191,6 +193,7 @@ func countOver(waits []wait, limit time.Duration) (count float64) {
 
 // measure returns the 99th percentile and the longest of all requests' delays, had these been the only hold-ups.
 func (d *diagnosis) measure(waits []wait) (p99, longest time.Duration) {
+	// prompt holds the delays of the requests that were not held up.
 	var prompt evidence.Wakes
 	for _, a := range d.arrivals {
 		prompt.Add(&a.Wakes)

@@ -81,7 +81,7 @@ func (d *diagnosis) releaseLine(site *evidence.Site) callstack.Frame {
 }
 
 // holderIsARequest reports whether the holder runs the same function as the
-// waiters. It may then only have lost its CPU.
+// waiters, or has no known line. Such a holder may be slow only because it was kept off its CPU.
 func (d *diagnosis) holderIsARequest(c *cause) bool {
 	site, _ := largestGroup(c.holders, bySite)
 	line := d.line(site)
@@ -90,10 +90,11 @@ func (d *diagnosis) holderIsARequest(c *cause) bool {
 
 var takeCall = regexp.MustCompile(`\.(R?Lock\(\)|Acquire\(|Begin(Tx)?\(|Conn\(|Query(Context)?\()`)
 
-// takenAt looks back from a release for the line that took the lock. A deferred release is often a bare brace.
+// takenAt looks back from a release for the line that took the lock. A deferred
+// release is often reported at the function's closing brace, which would tell the reader nothing.
 func (d *diagnosis) takenAt(release callstack.Frame) callstack.Frame {
-	const furthest = 60
-	for at := release; at.Line > max(release.Line-furthest, 0); at.Line-- {
+	const maxLinesBack = 60
+	for at := release; at.Line > max(release.Line-maxLinesBack, 0); at.Line-- {
 		text, ok := d.Source.Line(release, at.Line)
 		if ok && takeCall.MatchString(text) {
 			return at
