@@ -20,7 +20,7 @@ var (
 	// standardBorrowers are done with their arguments when they return. For the methods of interfaces,
 	// package io makes that a rule.
 	standardBorrowers = whole(
-		`len|cap|copy|clear`,
+		`len|copy|clear`,
 		`fmt\.(Fp|P|Sp)rint\w*|io\.(Copy\w*|WriteString|ReadFull|ReadAtLeast)|os\.WriteFile`,
 		`encoding/binary\.(Read|Write)|\(encoding/binary\.\w+\)\.(Put|Uint)\w+`,
 		`\(\*(html|text)/template\.Template\)\.Execute\w*`,
@@ -30,6 +30,8 @@ var (
 		`hash/crc32\.(Checksum\w*|Update)|crypto/\w+\.Sum\w*|bytes\.(Equal|Count|Contains|Index\w*)`,
 		`encoding/hex\.EncodeToString|\(\*encoding/base64\.Encoding\)\.EncodeToString`,
 	)
+	// spareRoomMethods tell a reused bytes.Buffer from a new one, since Reset keeps its memory.
+	spareRoomMethods = whole(`Cap|Available|AvailableBuffer`)
 	// standardWrappers keep their argument only in their result.
 	standardWrappers = whole(
 		`encoding/(json|xml|gob)\.NewEncoder`,
@@ -142,6 +144,9 @@ func (p *Program) isBorrowedHere(x, scope inspector.Cursor) bool {
 
 func (p *Program) isBorrowedReceiver(x, scope inspector.Cursor) bool {
 	call, method := syntax.MethodCall(x)
+	if syntax.TypeName(p.Info.TypeOf(x.Node().(ast.Expr))) == "bytes.Buffer" && spareRoomMethods.MatchString(method) {
+		return false
+	}
 	switch method {
 	case "":
 		// A field of a standard writer, such as a gzip header's name, may be read or set.
@@ -163,6 +168,8 @@ func (p *Program) isBorrowedArgument(x inspector.Cursor, index int, scope inspec
 	case p.Info.Types[call.Fun].IsType():
 		_, copies := p.typeOf(x.Parent()).(*types.Basic)
 		return copies
+	case name == "cap":
+		return false // a reused buffer has more room than a new one
 	case name == "append":
 		return index > 0 && call.Ellipsis.IsValid()
 	case standardBorrowers.MatchString(name):

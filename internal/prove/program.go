@@ -203,12 +203,13 @@ func IsLocal(obj types.Object) bool {
 }
 
 // Callers returns the calls of a function declaration or literal, and whether nothing else can call it.
+// That is never so for main and init, which the runtime calls.
 func (p *Program) Callers(fn inspector.Cursor) (calls []inspector.Cursor, complete bool) {
 	names := []inspector.Cursor{fn}
 	complete = true
 	if decl, ok := fn.Node().(*ast.FuncDecl); ok {
 		names = p.Uses(p.Info.Defs[decl.Name])
-		complete = p.SeesAllUses(p.Info.Defs[decl.Name])
+		complete = p.SeesAllUses(p.Info.Defs[decl.Name]) && !IsEntry(decl)
 	}
 	for _, name := range names {
 		if kind := name.ParentEdgeKind(); kind == edge.IndexExpr_X || kind == edge.IndexListExpr_X {
@@ -221,4 +222,9 @@ func (p *Program) Callers(fn inspector.Cursor) (calls []inspector.Cursor, comple
 		}
 	}
 	return calls, complete
+}
+
+// IsEntry reports whether the runtime calls the function, as it does main and init.
+func IsEntry(decl *ast.FuncDecl) bool {
+	return decl.Recv == nil && (decl.Name.Name == "main" || decl.Name.Name == "init")
 }

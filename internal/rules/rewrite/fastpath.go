@@ -146,13 +146,28 @@ func (e *editor) addFastPath(c, channel inspector.Cursor) error {
 	if !canCopy(e, append(stops, busy)...) {
 		return errors.New("the select's cases are too long to write twice")
 	}
-	fast := "// Try each channel alone first, which costs much less than the full select.\n"
+	fast := e.operandChecks(c, append(stops, busy))
+	fast += "// Try each channel alone first, which costs much less than the full select.\n"
 	for _, stop := range stops {
 		fast += fmt.Sprintf("select {\n%s\ndefault:\n}\n", e.text(stop))
 	}
 	e.insert(c.Node().Pos(), "%sselect {\n%s\ndefault:\n", fast, e.text(busy))
 	e.insertAfter(c.Node(), "}")
 	return nil
+}
+
+// operandChecks returns statements that evaluate those operands of the cases which may panic. A select evaluates
+// them all before it chooses, but the fast path may leave after it has tried only the first of the cases.
+func (e *editor) operandChecks(sel inspector.Cursor, cases []*ast.CommClause) string {
+	checks := ""
+	for _, clause := range cases[1:] {
+		for _, x := range operands(clause) {
+			if e.Effects(nil, find(sel, x)).Panic() != nil {
+				checks += fmt.Sprintf("_ = %s // panics if the full select would\n", e.text(x))
+			}
+		}
+	}
+	return checks
 }
 
 // breaksSelect reports whether a break in the clause ends the select.

@@ -167,6 +167,9 @@ func (e *editor) nameAt(l logger, loop inspector.Cursor) string {
 	}
 	if fn := syntax.Function(l.made); fn.Valid() {
 		calls, complete := e.Callers(fn)
+		if decl, ok := fn.Node().(*ast.FuncDecl); ok && prove.IsEntry(decl) {
+			complete = len(calls) == 0 // the runtime calls it once
+		}
 		isRepeated := func(call inspector.Cursor) bool { return len(syntax.Loops(call)) > 0 }
 		if !complete || len(calls) > 1 || slices.ContainsFunc(append(calls, l.made), isRepeated) {
 			return ""

@@ -226,34 +226,78 @@ func (e *editor) setsShared(stmt inspector.Cursor) bool {
 
 // timeLimit returns the timer, the context with a timeout or the test of the clock that ends the loop, or nil.
 func (e *editor) timeLimit(loop, wait inspector.Cursor) ast.Node {
-	readsClock := func(x ast.Node) bool {
-		return syntax.Contains(x, func(call *ast.CallExpr) bool {
-			return e.call(call, "time.Now", "time.Since", "time.Until") != nil
-		})
-	}
-	if n, ok := loop.Node().(*ast.ForStmt); ok && n.Cond != nil && readsClock(n.Cond) {
-		return n.Cond
-	}
-	for _, exit := range syntax.EarlyExits(loop) {
-		if guard, ok := exit.Parent().Parent().Node().(*ast.IfStmt); ok && readsClock(guard.Cond) {
-			return guard.Cond
+	for _, test := range exitTests(loop) {
+		if test != nil && e.watchesTime(find(loop, test)) {
+			return test
 		}
 	}
 	for _, c := range syntax.Own[*ast.CommClause](loop) {
 		clause := c.Node().(*ast.CommClause)
-		if c == wait || clause.Comm == nil || syntax.ReceivedFrom(clause.Comm) == nil || !e.leaves(clause.Body) {
-			continue
-		}
-		from := syntax.ReceivedFrom(clause.Comm)
-		channel, ok := e.Info.TypeOf(from).Underlying().(*types.Chan)
-		if ok && syntax.TypeName(channel.Elem()) == "time.Time" {
-			return from
-		}
-		if ctx := syntax.ContextOf(e.Info, from, "Done"); ctx != nil && e.timeoutOf(find(c, ctx)) != nil {
-			return from
+		if c != wait && e.leaves(clause.Body) && e.waitsForTime(c) {
+			return syntax.ReceivedFrom(clause.Comm)
 		}
 	}
 	return nil
+}
+
+// exitTests returns the loop's condition, and the heads of the ifs and cases round its exits. Some may be nil.
+func exitTests(loop inspector.Cursor) []ast.Node {
+	var tests []ast.Node
+	if n, ok := loop.Node().(*ast.ForStmt); ok {
+		tests = append(tests, n.Cond)
+	}
+	for _, exit := range syntax.EarlyExits(loop) {
+		for outer := exit; outer != loop; outer = outer.Parent() {
+			switch n := outer.Node().(type) {
+			case *ast.IfStmt:
+				tests = append(tests, n.Init, n.Cond)
+			case *ast.SwitchStmt:
+				tests = append(tests, n.Init, n.Tag)
+			case *ast.CaseClause:
+				for _, x := range n.List {
+					tests = append(tests, x)
+				}
+			}
+		}
+	}
+	return tests
+}
+
+// watchesTime reports whether code reads the clock or asks a context with a timeout, itself or through its calls.
+func (e *editor) watchesTime(code inspector.Cursor) bool {
+	watches := false
+	// The walk would stop at a call that cannot be followed, so it enters only the declared functions.
+	e.Effects(func(c inspector.Cursor) bool {
+		call, ok := c.Node().(*ast.CallExpr)
+		if !ok {
+			return true
+		}
+		ctx := syntax.ContextOf(e.Info, call, "Err")
+		if e.call(call, "context.Cause") != nil {
+			ctx = call.Args[0]
+		}
+		readsClock := e.call(call, "time.Now", "time.Since", "time.Until") != nil
+		if readsClock || ctx != nil && e.timeoutOf(find(c, ctx)) != nil {
+			watches = true
+		}
+		return !e.Callee(c).Valid()
+	}, code)
+	return watches
+}
+
+// waitsForTime matches the case of a select that receives from a timer, or from a context with a timeout.
+func (e *editor) waitsForTime(c inspector.Cursor) bool {
+	comm := c.Node().(*ast.CommClause).Comm
+	if comm == nil || syntax.ReceivedFrom(comm) == nil {
+		return false
+	}
+	from := syntax.ReceivedFrom(comm)
+	channel, ok := e.Info.TypeOf(from).Underlying().(*types.Chan)
+	if ok && syntax.TypeName(channel.Elem()) == "time.Time" {
+		return true
+	}
+	ctx := syntax.ContextOf(e.Info, from, "Done")
+	return ctx != nil && e.timeoutOf(find(c, ctx)) != nil
 }
 
 // writesIn reports whether a statement, apart from its branches, calls a method such as Write, Send or Ping.
@@ -296,8 +340,7 @@ func (e *editor) steppedBy(stmt ast.Node) ast.Expr {
 	case *ast.IncDecStmt:
 		return n.X
 	case *ast.AssignStmt:
-		sum, ok := n.Rhs[0].(*ast.BinaryExpr)
-		if n.Tok != token.ASSIGN && n.Tok != token.DEFINE || ok && sameText(sum.X, n.Lhs[0]) {
+		if n.Tok != token.ASSIGN && n.Tok != token.DEFINE || e.buildsOn(n.Rhs[0], n.Lhs[0]) {
 			return n.Lhs[0]
 		}
 		value = n.Rhs[0]
@@ -312,6 +355,16 @@ func (e *editor) steppedBy(stmt ast.Node) ast.Expr {
 		return syntax.Receiver(value.(*ast.CallExpr))
 	}
 	return nil
+}
+
+// buildsOn matches n + d, d + n and append(n, v). The length of a slice of samples is a count too.
+func (e *editor) buildsOn(value, n ast.Expr) bool {
+	if sum, ok := ast.Unparen(value).(*ast.BinaryExpr); ok {
+		isOperand := sameText(sum.X, n) || sameText(sum.Y, n)
+		return isOperand || e.buildsOn(sum.X, n) || e.buildsOn(sum.Y, n)
+	}
+	grown := e.call(value, "append")
+	return grown != nil && !grown.Ellipsis.IsValid() && sameText(grown.Args[0], n)
 }
 
 // callsCounter matches the call of a function that steps a field or a package's variable before it can return.

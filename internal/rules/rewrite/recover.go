@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"go/ast"
 	"go/types"
+	"regexp"
 	"slices"
+	"strings"
 
 	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
@@ -58,13 +60,68 @@ func (e *editor) recovers(c inspector.Cursor) bool {
 }
 
 // panicStaysFatal returns an error if work may panic, and a caller of the code at c that cannot be seen may recover.
-// The program would then go on with the work half done, and perhaps with a mutex held.
+// The program would then go on with the work half done, and perhaps with a mutex held. It also returns one if the
+// panic would now run a deferred call that acts on the work, such as a commit.
 func (e *editor) panicStaysFatal(work *prove.Summary, c inspector.Cursor) error {
-	if work.Panic() == nil || !e.mayRecoverUnseen(c) {
+	if work.Panic() == nil {
+		return nil
+	}
+	if deferral := e.deferredWork(c, map[inspector.Cursor]bool{}); deferral != nil {
+		const reason = "a panic at %s would now run a deferred call before it ends the program: see %s"
+		return fmt.Errorf(reason, e.describe(work.Panic()), e.describe(deferral.Call))
+	}
+	if !e.mayRecoverUnseen(c) {
 		return nil
 	}
 	const reason = "a panic that now ends the program could be hidden by a caller such as net/http: see %s"
 	return fmt.Errorf(reason, e.describe(work.Panic()))
+}
+
+// deferredWork returns a defer statement that a panic at c may run, and that does more than clean up, or nil.
+// It looks in the function round c, and in those that are seen to call it on the same goroutine.
+func (e *editor) deferredWork(c inspector.Cursor, seen map[inspector.Cursor]bool) *ast.DeferStmt {
+	fn := syntax.Function(c)
+	if !fn.Valid() || seen[c] {
+		return nil
+	}
+	seen[c] = true
+	mayGoBack := len(syntax.Loops(c)) > 0 || syntax.HasGoto(fn.Node())
+	for _, deferral := range syntax.Own[*ast.DeferStmt](fn) {
+		isPending := deferral.Node().Pos() < c.Node().Pos() || mayGoBack
+		if isPending && !e.onlyCleansUp(deferral) {
+			return deferral.Node().(*ast.DeferStmt)
+		}
+	}
+	calls, complete := e.Callers(fn)
+	if !complete {
+		indirect, _ := e.callsThroughParameter(fn)
+		calls = append(calls, indirect...)
+	}
+	for _, call := range calls {
+		if call.ParentEdgeKind() == edge.GoStmt_Call {
+			continue
+		}
+		if deferral := e.deferredWork(call, seen); deferral != nil {
+			return deferral
+		}
+	}
+	return nil
+}
+
+// releasing matches the functions that let go of something, or pass on output that has already been written.
+var releasing = regexp.MustCompile(`\.(Close|Stop\w*|R?Unlock|Rollback|Flush|Put)$`)
+
+// onlyCleansUp reports whether a deferred call at most computes, signals and releases what its function holds.
+func (e *editor) onlyCleansUp(deferral inspector.Cursor) bool {
+	isRelease := func(c inspector.Cursor) bool {
+		call, ok := c.Node().(*ast.CallExpr)
+		if !ok {
+			return false
+		}
+		isCancel := strings.HasPrefix(e.typeName(call.Fun), "context.Cancel")
+		return isCancel || releasing.MatchString(syntax.CalleeName(e.Info, call))
+	}
+	return e.Effects(isRelease, deferral).Only(prove.Writes | prove.Looks | prove.Signals | prove.Locks)
 }
 
 // mayRecoverUnseen reports whether the code at c may have a caller that cannot be followed, in a program
@@ -94,7 +151,7 @@ func (e *editor) hasUnseenCaller(fn inspector.Cursor, seen map[inspector.Cursor]
 		return false
 	}
 	seen[fn] = true
-	if decl, ok := fn.Node().(*ast.FuncDecl); ok && decl.Recv == nil && decl.Name.Name == "main" {
+	if decl, ok := fn.Node().(*ast.FuncDecl); ok && prove.IsEntry(decl) {
 		return false
 	}
 	calls, complete := e.Callers(fn)

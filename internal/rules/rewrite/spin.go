@@ -127,6 +127,9 @@ var deleteSpin = rewrite{
 		if slices.ContainsFunc(following[:wait], func(stmt inspector.Cursor) bool { return e.givesUp(stmt, loop) }) {
 			return errors.New("the code gives up if the spin runs out, so the spin is its time limit")
 		}
+		if slices.ContainsFunc(syntax.Own[*ast.CommClause](following[wait]), e.waitsForTime) {
+			return errors.New("the wait that follows has a timeout, which would come sooner without the spin")
+		}
 		for _, test := range conjuncts(loop.Cond) {
 			if test != bounded.Cond && !e.shareVariable(test, following[wait].Node()) {
 				return errors.New("the wait that follows is for something else, so the spin is a wait of its own")
