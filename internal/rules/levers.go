@@ -3,6 +3,7 @@ package rules
 import (
 	_ "embed" // for the table
 	"encoding/json"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,6 +24,8 @@ type lever struct {
 	// to an operation that has one of those functions on its stack.
 	In        []string
 	BatchSize int `json:"batch_size"`
+	// SetAt matches the call that takes the setting, for a lever that is set once, far from where it acts.
+	SetAt *regexp.Regexp `json:"set_at"`
 
 	// One of the fields below says what the lever removes.
 
@@ -49,8 +52,11 @@ var levers = func() (list []lever) {
 // fractions translates the words that levers.json uses in Removes.
 var fractions = map[string]saving.Fraction{"nearly all": saving.NearlyAll, "most": saving.Most, "some": saving.Some}
 
-func (l lever) matches(e *attribute.Entry) bool {
-	return !e.Origin.IsZero() && slices.ContainsFunc(e.Stack, func(f callstack.Frame) bool {
+func (l lever) matches(e *attribute.Entry) bool { return !e.Origin.IsZero() && l.isOn(e.Stack) }
+
+// isOn reports whether a stack has one of the lever's functions.
+func (l lever) isOn(stack callstack.Stack) bool {
+	return slices.ContainsFunc(stack, func(f callstack.Frame) bool {
 		name := majorVersion.ReplaceAllString(f.Func, ".")
 		return slices.ContainsFunc(l.In, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 	})
@@ -73,6 +79,11 @@ func (s *Subject) leverFindings(cause *attribute.Cause) (found []*Finding) {
 			continue
 		}
 		f.Site = mainEntry(entries, goruntime.Go, goruntime.Send, goruntime.Select).Site
+		if setting := s.settingOf(l); !setting.IsZero() {
+			starter := f.Site.User
+			f.Site.User = setting
+			f.AddOther(starter, "starts it")
+		}
 		f.Remedy = l.Remedy
 		f.Lever = l.Name
 		f.BatchSize = l.BatchSize
@@ -85,6 +96,31 @@ func (s *Subject) leverFindings(cause *attribute.Cause) (found []*Finding) {
 		found = append(found, propose(Rule{Name: l.Rule}, f)...)
 	}
 	return found
+}
+
+// settingOf returns the line at which a lever is set, or zero unless there is exactly one. That line ran long
+// ago and is on no stack, so it is looked for in those of the user's packages that the library calls back.
+func (s *Subject) settingOf(l lever) callstack.Frame {
+	if l.SetAt == nil {
+		return callstack.Frame{}
+	}
+	searched := map[string]bool{}
+	var found []callstack.Frame
+	for _, c := range s.Charges {
+		if !s.hasUserFrame(c) || !l.isOn(c.Stack) {
+			continue
+		}
+		for _, frame := range s.Owners.UserFrames(c.Stack) {
+			if folder := path.Dir(frame.File); !searched[folder] {
+				searched[folder] = true
+				found = append(found, s.Source.Search(frame, l.SetAt)...)
+			}
+		}
+	}
+	if len(found) != 1 {
+		return callstack.Frame{}
+	}
+	return found[0]
 }
 
 // planLever lists what a lever removes, and returns those of its matching entries that it acts on.

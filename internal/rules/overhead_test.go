@@ -4,9 +4,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/schedtax/schedtax/internal/attribute"
+	"github.com/schedtax/schedtax/internal/capture"
 	"github.com/schedtax/schedtax/internal/evidence"
 	"github.com/schedtax/schedtax/internal/evidence/evidencetest"
+	"github.com/schedtax/schedtax/internal/source"
 )
 
 func TestGOGCIsCalculatedFromTheHeap(t *testing.T) {
@@ -184,5 +188,56 @@ func TestStacksThatGrowUnderAnErrgroupAreNotItsDoing(t *testing.T) {
 	})[0]
 	if notes := strings.Join(f.Notes, "; "); f.Rule != "stack-growth" || f.Site.User.Line != 10 || strings.Contains(notes, "x/sync") {
 		t.Errorf("got %s at line %d, with the notes %q", f.Rule, f.Site.User.Line, notes)
+	}
+}
+
+// diagnoseWithSource is for a scene whose main.go has the given text.
+func diagnoseWithSource(text string, build func(*scene)) []*Finding {
+	s := &scene{evidencetest.New(), capture.Program{CPUs: 2}}
+	build(s)
+	lines := map[int]string{}
+	for i, line := range strings.Split(text, "\n") {
+		lines[i+1] = line
+	}
+	finder := source.NewFinder(source.NewOwners(nil), nil, map[string]map[int]string{"/app/main.go": lines})
+	return Diagnose(&Subject{Bill: attribute.New(s.Segments, finder), Program: s.Program}, All())
+}
+
+func TestOnlyASocketThatIsShownToBeAStreamGetsABuffer(t *testing.T) {
+	for opening, sure := range map[string]bool{
+		`net.Dial("tcp", to)`:                      true,
+		`dialer.DialContext(ctx, "unix", to)`:      true,
+		`listener.Accept()`:                        true,
+		`net.Dial("udp", to)`:                      false,
+		`net.Listen("tcp", at); net.DialUDP(a, b)`: false,
+		`net.Listen("tcp", at); net.Dial(how, to)`: false,
+		`config.Open()`:                            false,
+	} {
+		found := diagnoseWithSource("func open() {\n"+opening+"\n}", func(s *scene) {
+			const call = "syscall.Syscall syscall.write internal/poll.(*FD).Write net.(*conn).Write:2 fmt.Fprintf:3 main.count:30"
+			s.CPU(60, call).CPU(40, work)
+			s.Saw(events{Kind: evidence.Syscall, At: call, Run: time.Microsecond, Stats: stats{Count: 400_000}})
+		})
+		if f := found[0]; f.Rule != "syscall-churn" || (f.Uncertain == "") != sure || strings.Contains(f.Remedy, "UDP") == sure {
+			t.Errorf("after %s, got %s: %q, in doubt because %q", opening, f.Rule, f.Remedy, f.Uncertain)
+		}
+	}
+}
+
+func TestAServersSettingIsNamedWhereTheServerIsMade(t *testing.T) {
+	const serve = "google.golang.org/grpc.(*Server).serveStreams"
+	for text, want := range map[string]int{
+		"func main() {\n// grpc.NewServer()\ns := grpc.NewServer()\n}":   3,
+		"func main() {\na := grpc.NewServer()\nb := grpc.NewServer()\n}": 0,
+	} {
+		f := diagnoseWithSource(text, func(s *scene) {
+			s.CPU(30, ".copystack .newstack "+serve+".func2.1:6").CPU(70, "main.handle:60 "+serve+".func2.1:6")
+			s.Saw(events{
+				Kind: evidence.Created, By: serve + ".func2:5", Entry: serve + ".func2.1", Run: 2 * tiny, Stats: stats{Count: 9000},
+			})
+		})[0]
+		if f.Lever != "grpc-stream-workers" || f.Site.User.Line != want {
+			t.Errorf("got the lever %q at line %d, want line %d", f.Lever, f.Site.User.Line, want)
+		}
 	}
 }

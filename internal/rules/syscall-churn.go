@@ -236,6 +236,10 @@ func (s *Subject) smallTransfer(charges attribute.Charges) *Finding {
 	if s.readsAndWrites(sample.User.Func) {
 		f.doubt("this function both writes and reads, and a buffer cannot join writes that each wait for a reply")
 	}
+	if goruntime.IsSocket(inCall) && !s.opensOnlyStreams(sample.User) {
+		f.Remedy = "if this is a stream, such as TCP, and not UDP: " + f.Remedy
+		f.doubt("the socket may carry datagrams, which a buffer would join or cut, and this package does not show its kind")
+	}
 	s.addCallers(f, sample.Stack)
 	f.overhead = charges
 	f.plan.Remove(saving.NearlyAll, charges)
@@ -259,12 +263,26 @@ func (s *Subject) isStream(sample *attribute.Charge, inCall callstack.Stack, cal
 		})
 		return others.Share() < smallestCause
 	}
-	isDatagram := inCall.Has("net.(*UDPConn).Write", "net.(*UDPConn).Read")
 	isOwn := !slices.ContainsFunc(inCall, inProtocolPackage) && !slices.ContainsFunc(inCall, s.isDependency)
 	waits := s.Entries.Only(goruntime.Network).Where(func(e *attribute.Entry) bool {
 		return e.User.Func == sample.User.Func
 	})
-	return isOwn && !isDatagram && calls >= often && calls >= callsPerWait*waits.Waits(evidence.Polled).Count
+	return isOwn && calls >= often && calls >= callsPerWait*waits.Waits(evidence.Polled).Count
+}
+
+var (
+	// streamSocket and datagramSocket match the source that opens or names a socket of each kind.
+	streamSocket   = regexp.MustCompile(`"(tcp[46]?|unix)"|\bTCPConn\b|\bnet\.Listen\(|\.Accept(TCP)?\(\)`)
+	datagramSocket = regexp.MustCompile(`"(udp[46]?|unixgram|unixpacket|ip[46]?:\w+)"|\b(UDP|IP|Packet)Conn\b|\bDial(UDP|IP)\b`)
+	// anySocket matches the source that opens a socket whose kind is in a variable.
+	anySocket = regexp.MustCompile(`\.Dial(Timeout)?\([^")]+,|\.DialContext\([^",]+, [^")]+,`)
+)
+
+// opensOnlyStreams reports whether the sockets of a line's package are all streams. A stack cannot show
+// that, because TCP and UDP share their Read and Write methods.
+func (s *Subject) opensOnlyStreams(line callstack.Frame) bool {
+	mentions := func(pattern *regexp.Regexp) bool { return len(s.Source.Search(line, pattern)) > 0 }
+	return mentions(streamSocket) && !mentions(datagramSocket) && !mentions(anySocket)
 }
 
 // readsAndWrites reports whether a function of the user's makes system calls both to read and to write.
