@@ -88,11 +88,13 @@ func (a *activity) addPauses(v view, span evidence.Span) (paused time.Duration) 
 		lost := p.Overlap(span) * time.Duration(v.Procs)
 		a.busy += lost
 		if turn, found := ranOnDuring(v, p.Span, p.Site); found {
-			a.unpreemptible = append(a.unpreemptible, holderOf(turn, lost))
+			h := holderOf(turn, lost)
+			h.stop = p.Overlap(span)
+			a.unpreemptible = append(a.unpreemptible, h)
 		} else if p.Collecting {
 			a.collector = append(a.collector, holder{Duration: lost, site: p.Site})
 		} else {
-			a.pauses = append(a.pauses, holder{Duration: lost, site: p.Site})
+			a.pauses = append(a.pauses, holder{Duration: lost, site: p.Site, stop: p.Overlap(span)})
 		}
 	}
 	return paused
@@ -170,7 +172,9 @@ func (a *activity) addCollectorTurn(v view, turn evidence.Turn, h holder) {
 		around := evidence.Span{Began: turn.Began - evidence.LongWait, Ended: turn.Ended + evidence.LongWait}
 		if running, found := ranOnDuring(v, around, nil); found {
 			// That goroutine's own P is lost too.
-			a.unpreemptible = append(a.unpreemptible, holderOf(running, 2*h.Duration))
+			blamed := holderOf(running, 2*h.Duration)
+			blamed.stop = h.Duration
+			a.unpreemptible = append(a.unpreemptible, blamed)
 			return
 		}
 	}

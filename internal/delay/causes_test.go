@@ -126,3 +126,24 @@ func TestTheEpisodeShownHasTheWorstDelay(t *testing.T) {
 		t.Errorf("got the episode at %v s with a delay of %v s, want that at 2 s with 80 ms", e.AtSeconds, e.DelaySeconds)
 	}
 }
+
+func TestAStopsLengthDoesNotDependOnTheNumberOfPs(t *testing.T) {
+	hashing := site("crypto/md5.block crypto/md5.(*digest).Write main.hash:70 main.chore:5")
+	suspending := site("runtime.suspendG runtime.markroot runtime.gcBgMarkWorker")
+	for _, procs := range []int{2, 4} {
+		s := server(4 * time.Second)
+		s.Procs = procs
+		s.Sampled = false
+		s.everySecond(60*ms, func(at evidence.Span) {
+			s.queue(at)
+			s.fill(at, 1, 60*ms, evidence.Turn{Stack: hashing, Born: starter})
+			for proc := 1; proc < procs; proc++ {
+				s.Turns = append(s.Turns, evidence.Turn{Span: at, Proc: proc, Collecting: true, Stack: suspending})
+			}
+		})
+		_, findings := s.diagnose()
+		if len(findings) == 0 || !strings.Contains(fmt.Sprint(findings[0].Measured), "waiting for up to 60 ms") {
+			t.Errorf("with %d Ps, got %q: %+v", procs, names(findings), findings)
+		}
+	}
+}

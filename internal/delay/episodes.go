@@ -51,6 +51,8 @@ type holder struct {
 	position uint32
 	// until is when a lock was released.
 	until time.Duration
+	// stop is how long it kept others stopped. Its Duration counts that time once for each P that was lost.
+	stop time.Duration
 }
 
 func bySite(h holder) *evidence.Site { return h.site }

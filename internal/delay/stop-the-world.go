@@ -45,7 +45,9 @@ var unpreemptibleCall = &check{
 	},
 }
 
-// longestStop returns the length of the longest stop. A holder counts that time once for each P, hence the division.
-func (c *cause) longestStop() time.Duration {
-	return longestTime(c.holders) / time.Duration(c.worst().timeline.Procs)
+func (c *cause) longestStop() (longest time.Duration) {
+	for _, h := range c.holders {
+		longest = max(longest, h.stop)
+	}
+	return longest
 }
