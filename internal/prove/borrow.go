@@ -156,7 +156,8 @@ func (p *Program) isBorrowedReceiver(x, scope inspector.Cursor) bool {
 		receive, ok := call.Parent().Node().(*ast.UnaryExpr)
 		return ok && receive.Op == token.ARROW
 	case "Bytes", "Next", "Peek", "AvailableBuffer":
-		return p.isBorrowedHere(call, scope) // the result shares the buffer's memory
+		// The result shares the buffer's memory.
+		return p.isBorrowedHere(call, scope) && p.staysWithinLength(call)
 	}
 	return true
 }

@@ -6,7 +6,6 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
-	"regexp"
 	"slices"
 
 	"golang.org/x/tools/go/ast/edge"
@@ -58,7 +57,7 @@ var loadAtomically = rewrite{
 			return fmt.Errorf("%s is set by a struct literal, which cannot set an atomic.Pointer", field.Name())
 		}
 		if printed := e.printedWith(field); printed != nil {
-			return fmt.Errorf("%s is printed with its struct, and an atomic.Pointer looks different: see %s",
+			return fmt.Errorf("%s may be printed with its struct, and an atomic.Pointer looks different: see %s",
 				field.Name(), e.describe(printed))
 		}
 		for _, use := range e.Uses(mutex) {
@@ -156,46 +155,6 @@ func (e *editor) isPrivateSection(lock inspector.Cursor, field *types.Var) bool 
 func (e *editor) isSetByLiteral(field *types.Var) bool {
 	isKey := func(use inspector.Cursor) bool { return use.ParentEdgeKind() == edge.KeyValueExpr_Key }
 	return e.IsSetByPosition(field) || slices.ContainsFunc(e.Uses(field), isKey)
-}
-
-// formatting matches the functions and methods of the packages that print a struct's unexported fields.
-var formatting = regexp.MustCompile(`^(\(\*)?(fmt|log|log/slog)\.`)
-
-// printedWith returns an argument of a formatting function whose text may show the field, or nil.
-func (e *editor) printedWith(field *types.Var) ast.Node {
-	for _, root := range e.source.own {
-		for c := range root.Preorder((*ast.CallExpr)(nil)) {
-			call := c.Node().(*ast.CallExpr)
-			if !formatting.MatchString(syntax.CalleeName(e.Info, call)) {
-				continue
-			}
-			for _, arg := range call.Args {
-				if reachesField(e.Info.TypeOf(arg), field, map[types.Type]bool{}) {
-					return arg
-				}
-			}
-		}
-	}
-	return nil
-}
-
-// reachesField reports whether a value of type t has the field, itself or in what it holds or points to.
-func reachesField(t types.Type, field *types.Var, seen map[types.Type]bool) bool {
-	if t == nil || seen[t] {
-		return false
-	}
-	seen[t] = true
-	switch t := t.Underlying().(type) {
-	case *types.Struct:
-		for part := range t.Fields() {
-			if part.Pos() == field.Pos() || reachesField(part.Type(), field, seen) {
-				return true
-			}
-		}
-	case interface{ Elem() types.Type }:
-		return reachesField(t.Elem(), field, seen)
-	}
-	return false
 }
 
 func (e *editor) makeAtomic(use inspector.Cursor) error {

@@ -65,6 +65,7 @@ func Load(config packages.Config, patterns ...string) (*Source, error) {
 		Types:      map[ast.Expr]types.TypeAndValue{},
 		Defs:       map[*ast.Ident]types.Object{},
 		Uses:       map[*ast.Ident]types.Object{},
+		Instances:  map[*ast.Ident]types.Instance{},
 		Selections: map[*ast.SelectorExpr]*types.Selection{},
 	})
 	s.program.Import = s.importSource
@@ -119,6 +120,7 @@ func (s *Source) index(pkg *packages.Package) []inspector.Cursor {
 	maps.Copy(info.Types, pkg.TypesInfo.Types)
 	maps.Copy(info.Defs, pkg.TypesInfo.Defs)
 	maps.Copy(info.Uses, pkg.TypesInfo.Uses)
+	maps.Copy(info.Instances, pkg.TypesInfo.Instances)
 	maps.Copy(info.Selections, pkg.TypesInfo.Selections)
 	root := inspector.New(pkg.Syntax).Root()
 	s.program.Add(root)
