@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"go/ast"
-	"go/format"
 	"go/parser"
 	"go/token"
 	"slices"
@@ -43,7 +42,8 @@ func join(a, b []edit) ([]edit, bool) {
 	return all, true
 }
 
-// Apply returns the files that the changes edit or create, formatted and with their imports mended.
+// Apply returns the files that the changes edit or create, with their imports mended.
+// Only the lines that change are formatted.
 func Apply(changes ...Change) (map[string][]byte, error) {
 	var all []edit
 	for _, change := range changes {
@@ -78,7 +78,7 @@ func (f *file) apply(edits []edit) ([]byte, error) {
 		done = e.end
 	}
 	fset := token.NewFileSet()
-	tree, err := parser.ParseFile(fset, f.path, out.String()+f.Source[done:], parser.ParseComments)
+	tree, err := parser.ParseFile(fset, f.path, withoutCR(out.String()+f.Source[done:]), parser.ParseComments)
 	if err != nil {
 		return nil, err
 	}
@@ -91,14 +91,10 @@ func (f *file) apply(edits []edit) ([]byte, error) {
 		f.dropUnusedImports(fset, tree)
 	}
 	out.Reset()
-	if err := format.Node(&out, fset, tree); err != nil {
+	if err := gofmtPrinter.Fprint(&out, fset, tree); err != nil {
 		return nil, err
 	}
-	text, err := format.Source(out.Bytes()) // mending the imports can leave blank lines behind
-	if strings.Contains(f.Source, "\r\n") {
-		text = bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))
-	}
-	return text, err
+	return keepLayout(f.Source, out.String())
 }
 
 // standardGroup returns an edit that puts added imports of the standard library in a group of their own, as
