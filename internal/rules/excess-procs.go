@@ -45,6 +45,7 @@ func (s *Subject) moreProcsThanCPUs() *Finding {
 	if s.Program.Throttled > 0 {
 		f.AddMeasured("the quota held the program back for %s", units.Duration(s.Program.Throttled))
 	}
+	f.inflatesOthers = true
 	f.GOMAXPROCS = usable
 	f.Remedy = fmt.Sprintf("set GOMAXPROCS=%d, or remove the setting or the runtime.GOMAXPROCS call that raises it", usable)
 

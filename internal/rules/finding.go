@@ -39,6 +39,9 @@ type Finding struct {
 	// general is as in Rule. lastResort ranks the finding after all others, so that its
 	// saving counts only the CPU time that none of them removes.
 	general, lastResort bool
+	// inflatesOthers is set if the cause makes other lines cost more than they would. Their findings
+	// are then only its symptoms, so it is preferred to them as a specific rule is to a general one.
+	inflatesOthers bool
 	// ignoresHandOffs is set if the cost has nothing to do with the channels and locks that the same goroutines use.
 	ignoresHandOffs bool
 }

@@ -241,3 +241,15 @@ func TestAServersSettingIsNamedWhereTheServerIsMade(t *testing.T) {
 		}
 	}
 }
+
+func TestFarTooManyPsComeBeforeTheGarbageThatTheyMakeExpensive(t *testing.T) {
+	for procs, want := range map[int]string{2: "allocation-churn", 4: "allocation-churn", 64: "excess-procs"} {
+		f := diagnose(func(s *scene) {
+			s.CPU(5, ".mallocgc .makeslice main.read:30").CPU(25, marking).CPU(70, work).Heap(1e7, 0, "main.read:30")
+			s.Phase().Gauges.GOMAXPROCS = procs
+		})[0]
+		if f.Rule != want {
+			t.Errorf("with %d Ps on 2 CPUs, got %s", procs, f.Rule)
+		}
+	}
+}

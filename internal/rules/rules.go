@@ -124,6 +124,9 @@ func byRank(x, y *Finding) int {
 		if f.general {
 			share /= 2
 		}
+		if f.inflatesOthers {
+			share *= 2
+		}
 		if f.Uncertain != "" || f.TradeOff {
 			share /= 2
 		}

@@ -95,6 +95,9 @@ func Capture(ctx context.Context, targets []Target, options Options) (*Result, e
 		result.Close()
 		return nil, allFailed(c.Program.FailedReplicas)
 	}
+	if len(recorders) == 1 {
+		readLocalLimits(&c.Program, targets[0], recorders[0].executable)
+	}
 	c.Program.Started = epoch
 	c.Program.Wall = time.Since(epoch)
 	if ctx.Err() != nil {

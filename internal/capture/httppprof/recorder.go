@@ -26,6 +26,8 @@ type recorder struct {
 
 	windows []capture.Window
 	tallies map[capture.Kind]*tally
+	// executable is the path of the target's program, as its CPU profiles give it.
+	executable string
 	// stopped is the problem that ended the capture early, if any.
 	stopped *problem
 }
@@ -172,7 +174,11 @@ func (r *recorder) window(ctx context.Context, kind capture.Kind, length time.Du
 	if err != nil {
 		return w, 0, unreadable(r.target.roots[0]+e.path, err)
 	}
-	return w, cpu, nil
+	if cpu == nil {
+		return w, 0, nil
+	}
+	r.executable = cpu.Executable
+	return w, cpu.Total(), nil
 }
 
 // take adds one window if it can, and returns the CPU time in it.
