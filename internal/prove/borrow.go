@@ -104,7 +104,7 @@ func (p *Program) runsWithin(c, scope inspector.Cursor) bool {
 				return false
 			}
 		case *ast.FuncLit:
-			if outer.ParentEdgeKind() != edge.CallExpr_Fun {
+			if outer.ParentEdgeKind() != edge.CallExpr_Fun && !p.isCalledBack(outer) {
 				return false
 			}
 		}
@@ -178,8 +178,14 @@ func (p *Program) isBorrowedArgument(x inspector.Cursor, index int, scope inspec
 	case standardWrappers.MatchString(name):
 		return p.isBorrowedHere(x.Parent(), scope)
 	}
+	if p.isMethodExpr(call.Fun) {
+		return false
+	}
 	callee := typeutil.StaticCallee(p.Info, call)
-	return callee != nil && !p.isMethodExpr(call.Fun) && slices.Contains(p.BorrowedParams(callee.Origin()), index)
+	if callee == nil {
+		return p.everyMethodBorrows(call, index)
+	}
+	return slices.Contains(p.BorrowedParams(callee.Origin()), index)
 }
 
 // isBorrowedAlias reports whether target declares a variable that is itself only borrowed.

@@ -41,6 +41,10 @@ type Program struct {
 	borrowed         map[string][]int
 	// leftOut holds the full names that the files which the build leaves out declare.
 	leftOut map[string]bool
+	// findMethods is set only in a view that Whole returns.
+	findMethods MethodFinder
+	// callingBack holds the literals that isCalledBack is working on, so that recursion ends.
+	callingBack map[inspector.Cursor]bool
 }
 
 // NewProgram returns a program with no files.
@@ -55,6 +59,7 @@ func NewProgram(info *types.Info) *Program {
 		interfaceMethods: map[string]bool{},
 		borrowed:         map[string][]int{},
 		leftOut:          map[string]bool{},
+		callingBack:      map[inspector.Cursor]bool{},
 	}
 }
 

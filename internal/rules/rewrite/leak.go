@@ -33,6 +33,10 @@ var cancelContext = rewrite{
 		if !ok || !syntax.InList(c) || !syntax.Calls(e.Info, assign.Rhs[0], contextMakers...) {
 			return errNoMatch
 		}
+		// Another program may import a library, and give its interfaces implementations that are not seen here.
+		if home := e.fileAt(assign.Pos()); home != nil && home.pkg.Name == "main" {
+			e.Program = e.Whole(e.source.methodsNamed)
+		}
 		cancel := e.declared(assign.Lhs[1])
 		if cancel == nil && (!syntax.IsBlank(assign.Lhs[1]) || assign.Tok != token.DEFINE) {
 			return errors.New("the context's variables are declared further out, so it may be used after this block")

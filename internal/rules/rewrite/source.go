@@ -34,6 +34,10 @@ type Source struct {
 	// linked holds the import path of every package in the build, and read those whose source was asked for.
 	linked, read map[string]bool
 	imports      int
+	// build holds every package in the build, with the names of its files but no syntax.
+	build []*packages.Package
+	// typed holds, by import path, the packages whose source the proofs have.
+	typed map[string]*types.Package
 	// unread holds, by import path, the text of the files in each package's directory that the build leaves out.
 	unread map[string]map[string]string
 	// names says for which purpose each new name was handed out, so that changes can be combined.
@@ -58,6 +62,7 @@ func Load(config packages.Config, patterns ...string) (*Source, error) {
 		config: config,
 		linked: map[string]bool{},
 		read:   map[string]bool{},
+		typed:  map[string]*types.Package{},
 		unread: map[string]map[string]string{},
 		names:  map[scopedName]any{},
 	}
@@ -93,7 +98,7 @@ func Load(config packages.Config, patterns ...string) (*Source, error) {
 // withOwnImports adds the packages of the main modules that the patterns import.
 func (s *Source) withOwnImports(patterns []string) ([]string, error) {
 	config := s.config
-	config.Mode = packages.NeedName | packages.NeedImports | packages.NeedDeps | packages.NeedModule
+	config.Mode = packages.NeedName | packages.NeedFiles | packages.NeedImports | packages.NeedDeps | packages.NeedModule
 	roots, err := packages.Load(&config, patterns...)
 	if err != nil {
 		return nil, err
@@ -103,6 +108,7 @@ func (s *Source) withOwnImports(patterns []string) ([]string, error) {
 	patterns = slices.Clone(patterns)
 	for pkg := range packages.Postorder(roots) {
 		s.linked[pkg.PkgPath] = true
+		s.build = append(s.build, pkg)
 		if !areFiles && pkg.Module != nil && pkg.Module.Main && !slices.Contains(roots, pkg) {
 			patterns = append(patterns, pkg.PkgPath)
 		}
@@ -116,6 +122,7 @@ func (s *Source) index(pkg *packages.Package) []inspector.Cursor {
 	if pkg.IllTyped || pkg.TypesInfo == nil {
 		return nil
 	}
+	s.typed[pkg.PkgPath] = pkg.Types
 	info := s.program.Info
 	maps.Copy(info.Types, pkg.TypesInfo.Types)
 	maps.Copy(info.Defs, pkg.TypesInfo.Defs)
