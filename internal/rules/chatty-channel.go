@@ -50,6 +50,10 @@ var chattyChannel = Rule{
 			s.adviseFewerCalls(f, at, "hands work to another goroutine")
 		}
 		s.doubtBatching(f, at)
+		if !s.countsEvents() && !s.showsSender(at) {
+			f.doubt("a CPU profile does not show what wakes this line, which may be a timer and not a sender; " +
+				"'schedtax run' or 'schedtax attach' does")
+		}
 		if s.relaysMessages(handOffs, items) {
 			f.doubt("the items arrive from the network one at a time and go out to it again, " +
 				"so a batch would make each of them wait")
@@ -64,6 +68,19 @@ var chattyChannel = Rule{
 		}
 		return f
 	},
+}
+
+// showsSender reports whether the samples have a line that may be sending to an entry, or it sends itself.
+func (s *Subject) showsSender(at *attribute.Entry) bool {
+	// The side that wakes the other costs at least this part of what the side that waits does.
+	const leastPart = 0.05
+	if at.Op != goruntime.Receive && at.Op != goruntime.Select {
+		return true
+	}
+	senders := s.Entries.Only(handOffOps...).Except(goruntime.Receive).Where(func(e *attribute.Entry) bool {
+		return e.At() != at.At()
+	})
+	return senders.Share() >= leastPart*at.Share()
 }
 
 // blockingCost returns the part of some entries' cost that is parking and waking goroutines.

@@ -253,3 +253,29 @@ func TestFarTooManyPsComeBeforeTheGarbageThatTheyMakeExpensive(t *testing.T) {
 		}
 	}
 }
+
+func TestAProfileAloneNeedsASenderToAdviseBatches(t *testing.T) {
+	for other, sure := range map[string]bool{".chansend1 main.produce:10": true, ".goready .selectgo main.produce:10": true, parking: false} {
+		f := Diagnose(subjectOf(func(s *scene) {
+			s.CPU(50, ".gopark .selectgo main.serve:20").CPU(20, other).CPU(30, "main.serve:22").Phase().Watched = 0
+		}), All())[0]
+		if f.Rule != "chatty-channel" || (f.Uncertain == "") != sure {
+			t.Errorf("beside %s, got %s, in doubt because %q", other, f.Rule, f.Uncertain)
+		}
+	}
+}
+
+func TestAProfileAloneTellsAMissingCancelFromTooManyDeadlines(t *testing.T) {
+	const (
+		set    = ".(*timer).modify time.AfterFunc context.WithDeadlineCause context.WithTimeout main.handle:28"
+		cancel = ".(*timer).stop time.(*Timer).Stop context.(*timerCtx).cancel "
+	)
+	for canceller, want := range map[string]string{"context.WithDeadlineCause.func2": "timer-leak", "main.handle:28": "timer-churn"} {
+		f := Diagnose(subjectOf(func(s *scene) {
+			s.CPU(30, set).CPU(6, cancel+canceller).CPU(64, work).Phase().Watched = 0
+		}), All())[0]
+		if f.Rule != want || f.Site.User.Line != 28 {
+			t.Errorf("got %s at line %d, want %s", f.Rule, f.Site.User.Line, want)
+		}
+	}
+}

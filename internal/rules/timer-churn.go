@@ -28,6 +28,9 @@ var timerChurn = Rule{
 			return nil
 		}
 		at := mainEntry(setters)
+		if isNeverCancelled(cause, at) {
+			return nil
+		}
 		f := s.finding(at.Site, "a timer is set here for every item, and costs more than it is worth at this rate")
 		if armed := setters.Uses().Armed; armed > 0 {
 			f.AddMeasured("%s", s.counted(armed, "timers set by "+at.Via))
@@ -56,6 +59,13 @@ var timerChurn = Rule{
 		}))
 		return f
 	},
+}
+
+// isNeverCancelled reports whether an entry's contexts are seen to expire and not to be cancelled. Advice
+// to set fewer deadlines would then pass over the missing cancel, which is the fix that keeps behaviour.
+func isNeverCancelled(cause *attribute.Cause, at *attribute.Entry) bool {
+	expire := cause.Only(goruntime.TimerFire).Share() >= fairPart*cause.Share()
+	return strings.HasPrefix(at.Via, "context.") && expire && !isStopped(cause)
 }
 
 // makesTimer reports whether an entry makes a new timer with a channel.
