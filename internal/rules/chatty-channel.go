@@ -80,7 +80,9 @@ func (s *Subject) showsSender(at *attribute.Entry) bool {
 	senders := s.Entries.Only(handOffOps...).Except(goruntime.Receive).Where(func(e *attribute.Entry) bool {
 		return e.At() != at.At()
 	})
-	return senders.Share() >= leastPart*at.Share()
+	// A sender may belong to another channel, so it shows nothing if timers are seen to send more.
+	ticks := s.Charges.Where(func(c *attribute.Charge) bool { return c.Stack.Has("time.sendTime") })
+	return senders.Share() >= max(leastPart*at.Share(), ticks.Share())
 }
 
 // blockingCost returns the part of some entries' cost that is parking and waking goroutines.

@@ -255,12 +255,22 @@ func TestFarTooManyPsComeBeforeTheGarbageThatTheyMakeExpensive(t *testing.T) {
 }
 
 func TestAProfileAloneNeedsASenderToAdviseBatches(t *testing.T) {
-	for other, sure := range map[string]bool{".chansend1 main.produce:10": true, ".goready .selectgo main.produce:10": true, parking: false} {
+	const send, tick = ".chansend1 main.produce:10", ".selectnbsend time.sendTime " + timers
+	for name, test := range map[string]struct {
+		much, little string
+		sure         bool
+	}{
+		"a sender":                  {send, tick, true},
+		"a sender that selects":     {".goready .selectgo main.produce:10", parking, true},
+		"no sender":                 {parking, parking, false},
+		"ticks, and a small sender": {tick, send, false},
+	} {
 		f := Diagnose(subjectOf(func(s *scene) {
-			s.CPU(50, ".gopark .selectgo main.serve:20").CPU(20, other).CPU(30, "main.serve:22").Phase().Watched = 0
+			s.CPU(50, ".gopark .selectgo main.serve:20").CPU(16, test.much).CPU(4, test.little)
+			s.CPU(30, "main.serve:22").Phase().Watched = 0
 		}), All())[0]
-		if f.Rule != "chatty-channel" || (f.Uncertain == "") != sure {
-			t.Errorf("beside %s, got %s, in doubt because %q", other, f.Rule, f.Uncertain)
+		if f.Rule != "chatty-channel" || (f.Uncertain == "") != test.sure {
+			t.Errorf("with %s, got %s, in doubt because %q", name, f.Rule, f.Uncertain)
 		}
 	}
 }
