@@ -81,21 +81,28 @@ func (s *Subject) callee(e *attribute.Entry) (frame callstack.Frame, repeatedly 
 	if e.Origin.IsZero() || e.User.IsZero() {
 		return frame, false
 	}
-	// shareInCall is the CPU that was sampled inside the call, which a line that only starts a goroutine lacks.
-	var shareInCall float64
+	// inCall is the CPU that was sampled inside the call. A line that only starts a goroutine has little of
+	// that, and has it only at the start.
+	var inCall attribute.Charges
 	for _, c := range s.Charges {
 		if c.User != e.User || c.At() == e.User {
 			continue
 		}
 		if i := slices.Index(c.Stack, e.User); i > 0 {
 			frame = c.Stack[i-1]
-			shareInCall += c.Share
+			inCall = append(inCall, c)
 		}
 	}
 	if i := slices.Index(e.Stack, e.User); i > 0 {
 		frame = e.Stack[i-1]
 	}
-	return frame, !frame.IsZero() && (!e.OnBehalf || shareInCall >= fairPart*e.Share())
+	if frame.IsZero() {
+		return frame, false
+	}
+	if !e.OnBehalf {
+		return frame, true
+	}
+	return frame, inCall.Share() >= fairPart*e.Share() && !isOverBefore(inCall, e.Charges)
 }
 
 var writerMethod = regexp.MustCompile(`^func \(.*\) Write\(\w+ \[\]byte\)`)

@@ -393,6 +393,29 @@ func TestALineThatOnlyStartsALibraryIsNotToldToCallItLessOften(t *testing.T) {
 	}
 }
 
+func TestASlowStartIsNotTakenForACallForEachItem(t *testing.T) {
+	const start = "example.com/broker.Start:2 main.main:30"
+	remedy := func(phasesInCall int) string {
+		return diagnose(func(s *scene) {
+			s.Saw(events{Kind: evidence.Created, By: start, Entry: "example.com/broker.loop", Stats: stats{Count: 1}})
+			for phase := range 10 {
+				s.CPU(40, "time.AfterFunc example.com/broker.loop:7").CPU(60, work)
+				if phase < phasesInCall {
+					s.CPU(50, "example.com/broker.prepare:9 "+start)
+				}
+				s.NextPhase()
+			}
+			s.Segments = s.Segments[:10]
+		})[0].Remedy
+	}
+	if got := remedy(1); !strings.Contains(got, "this line only starts it") {
+		t.Errorf("for a call that is over after the first second, got %q", got)
+	}
+	if got := remedy(10); !strings.HasPrefix(got, "broker.Start sets a timer on every call") {
+		t.Errorf("for calls that go on throughout, got %q", got)
+	}
+}
+
 func TestACallerIsToldToBufferALibrarysWriter(t *testing.T) {
 	remedy := func(through string) string {
 		return diagnose(func(s *scene) {

@@ -85,6 +85,14 @@ func shortestStretch(cost attribute.Periods) (first, last int) {
 	return 0, 0
 }
 
+// isOverBefore reports whether nearly all of one cost had arisen before most of
+// another did. It is false if the time of either is unknown.
+func isOverBefore(early, late attribute.Charges) bool {
+	_, last := shortestStretch(early.When())
+	cost := late.When()
+	return last > 0 && cost.Sum(last, attribute.NumPeriods) > cost.Sum(0, last)
+}
+
 // isServer reports whether the program waits for sockets, or ran until it was told to stop.
 func (s *Subject) isServer() bool {
 	onSockets := s.Entries.Only(goruntime.Network).Flows(func(f *attribute.Flow) bool {
