@@ -38,8 +38,10 @@ func listenerOf(port, executable string) (pid int, found bool) {
 	if err != nil {
 		return 0, false
 	}
-	v4, _ := proc.NetTCP()
-	v6, _ := proc.NetTCP6()
+	// procfs deprecates these two in favour of a raw netlink socket, whose messages the caller must decode.
+	// The tables that they read from /proc are enough for one look-up.
+	v4, _ := proc.NetTCP()  //nolint:staticcheck // see above
+	v6, _ := proc.NetTCP6() //nolint:staticcheck // see above
 	var sockets []string
 	for _, socket := range append(v4, v6...) {
 		if socket.St == unix.BPF_TCP_LISTEN && strconv.FormatUint(socket.LocalPort, 10) == port {
