@@ -28,7 +28,8 @@ const (
 // Running each task as soon as it is started is one of the orders that the scheduler could choose, provided that
 // the task never waits for its siblings or its starter. The starter waits for all tasks on every path, with no
 // timeout, so the goroutines do not exist to let it go on. The same holds for an errgroup, and for a
-// goroutine whose one result is received by the next statement.
+// goroutine whose one result is received by the next statement. If the starter could notice a panic in the task,
+// a guard keeps that fatal: see crash.go.
 var inline = rewrite{
 	name:    "inline",
 	summary: "run the goroutine's work inline",
@@ -44,9 +45,6 @@ var inline = rewrite{
 		}
 		if !t.function.Valid() || !syntax.InList(c) {
 			return errNoMatch
-		}
-		if e.recovers(c) {
-			return errors.New("the starter recovers from panics, and would now hide the task's")
 		}
 		if made := e.resultChannel(t); made != nil {
 			return e.inlineCall(t, made)
@@ -68,6 +66,8 @@ type task struct {
 	start, function inspector.Cursor
 	args            []ast.Expr
 	group           *types.Var
+	// guard names the function that keeps the task's panics fatal. It is empty if none is needed.
+	guard string
 }
 
 // canInline checks a task that a group waits for, and sets its group.
@@ -103,10 +103,11 @@ func (e *editor) canInline(t *task) error {
 	if work.Has(prove.Observes) && work.Has(prove.Signals) {
 		return errors.New("the tasks may signal to each other, so they may need to run side by side")
 	}
-	if err := e.panicStaysFatal(work, t.start); err != nil {
+	if err := e.keepPanicFatal(t, work); err != nil {
 		return err
 	}
-	if work.Has(prove.Output) {
+	isLeftOut := func(c inspector.Cursor) bool { return isDone(c) || e.gainsNothingByOverlap(c) }
+	if e.CallEffects(isLeftOut, t.function).Has(prove.Output) {
 		e.change.TradeOff = "the tasks' writes no longer overlap, so a slow file or peer holds up all of them"
 	}
 	starter := e.Effects(func(c inspector.Cursor) bool { return e.isBookkeeping(c, *t) }, region...)
@@ -236,7 +237,8 @@ func (e *editor) inlineCall(t task, made *ast.CallExpr) error {
 	if err := e.only(work, ^prove.Unknown, "the task may need a goroutine of its own"); err != nil {
 		return err
 	}
-	if err := e.panicStaysFatal(work, t.start); err != nil {
+	e.change.Note = "" // the task never ran beside anything
+	if err := e.keepPanicFatal(&t, work); err != nil {
 		return err
 	}
 	if len(made.Args) == 1 {
@@ -244,7 +246,6 @@ func (e *editor) inlineCall(t task, made *ast.CallExpr) error {
 	} else if size, _ := e.integer(made.Args[1]); size < 1 {
 		return errors.New("the result's channel may have no room for it")
 	}
-	e.change.Note = ""
 	e.runHere(t, nil)
 	return nil
 }

@@ -44,6 +44,9 @@ func TestTraps(t *testing.T) {
 	check(t, archives...)
 }
 
+// TestErrgroupThatPassesPanicsOn checks the releases of errgroup whose Wait raises a task's panic again.
+func TestErrgroupThatPassesPanicsOn(t *testing.T) { check(t, "testdata/errgroup.txtar") }
+
 // TestEveryRewriteIsCovered keeps the cures, the traps and the manual in step with the rewrites.
 func TestEveryRewriteIsCovered(t *testing.T) {
 	for file, prefix := range map[string]string{
@@ -249,6 +252,9 @@ func (m *module) goCommand(args ...string) []byte {
 	return out
 }
 
+// crashDetails matches what follows a panic's message. It names the variant, and says how the panic was raised.
+var crashDetails = regexp.MustCompile(`(?s)( \[recovered, repanicked\])?(\n\[signal [^\n]*)?\n\s*goroutine \d+ \[.*`)
+
 // compare checks that each variant of a program has the original's output and exit code.
 func (m *module) compare(variants map[string][]string) {
 	imports, table := "", ""
@@ -269,8 +275,7 @@ func (m *module) compare(variants map[string][]string) {
 		cmd := exec.CommandContext(ctx, filepath.Join(m.dir, "variants.exe"), name)
 		cmd.Dir = m.t.TempDir()
 		out, err := cmd.CombinedOutput()
-		before, _, _ := strings.Cut(string(out), "\ngoroutine ") // a panic's stack names the variant
-		return fmt.Sprint(before, err)
+		return fmt.Sprint(crashDetails.ReplaceAllString(string(out), ""), err)
 	}
 	for original, changed := range variants {
 		want := run(original)

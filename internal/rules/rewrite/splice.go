@@ -18,13 +18,12 @@ import (
 // runHere replaces the start of a task by its work, leaving out one statement of it unless that is nil.
 func (e *editor) runHere(t task, dropped ast.Node) {
 	start := t.start.Node()
+	if t.guard != "" {
+		e.replace(start, "%s", e.guardedCall(t, dropped, false))
+		return
+	}
 	if literal, ok := t.function.Node().(*ast.FuncLit); ok && e.canSplice(t, dropped) {
-		body := e.span(literal.Body.Lbrace+1, literal.Body.Rbrace)
-		if dropped != nil {
-			cut := e.fileAt(dropped.Pos()).Remove(dropped)
-			body = e.span(literal.Body.Lbrace+1, cut.Pos) + e.span(cut.End, literal.Body.Rbrace)
-		}
-		e.replace(start, "%s", strings.Trim(body, "; \t\r\n"))
+		e.replace(start, "%s", e.bodyWithout(literal, dropped))
 		return
 	}
 	if dropped != nil {
@@ -34,6 +33,16 @@ func (e *editor) runHere(t task, dropped ast.Node) {
 	if !syntax.Is[*ast.GoStmt](start) {
 		e.replaceSpan(t.function.Node().End(), start.End(), "()")
 	}
+}
+
+// bodyWithout returns the text of a literal's statements, leaving out one of them unless that is nil.
+func (e *editor) bodyWithout(literal *ast.FuncLit, dropped ast.Node) string {
+	body := e.span(literal.Body.Lbrace+1, literal.Body.Rbrace)
+	if dropped != nil {
+		cut := e.fileAt(dropped.Pos()).Remove(dropped)
+		body = e.span(literal.Body.Lbrace+1, cut.Pos) + e.span(cut.End, literal.Body.Rbrace)
+	}
+	return strings.Trim(body, "; \t\r\n")
 }
 
 // canSplice reports whether a literal's statements would mean the same in the place of the task's start.
@@ -141,7 +150,9 @@ func (e *editor) dropWaitGroup(t task) (done ast.Node) {
 // inlineErrgroup keeps what the group did: every task runs, and Wait gives the first error.
 func (e *editor) inlineErrgroup(t task) {
 	work := e.text(t.function.Node()) + "()"
-	if literal, ok := t.function.Node().(*ast.FuncLit); ok && len(literal.Body.List) == 1 {
+	if t.guard != "" {
+		work = e.guardedCall(t, nil, true)
+	} else if literal, ok := t.function.Node().(*ast.FuncLit); ok && len(literal.Body.List) == 1 {
 		result, ok := literal.Body.List[0].(*ast.ReturnStmt)
 		// A composite literal may not stand bare in the header of an if statement.
 		hasLiteral := syntax.Contains(literal, func(*ast.CompositeLit) bool { return true })
