@@ -1,6 +1,7 @@
 package prove
 
 import (
+	"cmp"
 	"go/ast"
 	"go/token"
 	"go/types"
@@ -264,6 +265,8 @@ func (w *walker) callBuiltin(c inspector.Cursor, name string, f frame) {
 		}
 	case "make", "new", "min", "max", "complex", "real", "imag":
 	case "close":
+		// The channel may be nil, or already closed.
+		w.summary.panics = cmp.Or(w.summary.panics, c.Node())
 		w.add(Signals, c, f)
 	case "panic":
 		w.add(Ends, c, f)
@@ -289,6 +292,10 @@ func (w *walker) callDeclared(fn *types.Func, at inspector.Cursor, f frame) {
 func (w *walker) callValue(x inspector.Cursor, f frame) {
 	sources := []inspector.Cursor{x}
 	if !syntax.Is[*ast.FuncLit](x.Node()) && w.namedFunc(x) == nil {
+		if !syntax.Is[*ast.FuncLit](w.onlyValue(x.Node().(ast.Expr))) {
+			// The function may be nil.
+			w.summary.panics = cmp.Or(w.summary.panics, x.Node())
+		}
 		value := w.Follow(x)
 		if value.Open || len(value.Sources) == 0 {
 			w.add(Unknown, x, f)

@@ -16,6 +16,9 @@ import (
 var panickingCalls = whole(`panic|.*\.(Must|Panic|Repeat|Grow|Truncate)\w*|.*(math/rand|encoding/binary).*`,
 	`slices\.(Min|Max|Insert|Delete|Replace|Chunk)\w*|encoding/hex\.(En|De)code|\(\*encoding/.*\)\.(En|De)code`)
 
+// takesBase are the functions whose last argument is a base or a size in bits, of which only some are legal.
+var takesBase = whole(`strconv\.(Format|Append)(Int|Uint|Float|Complex)`)
+
 // Panic returns an operation at which the code may panic, such as an index or a division, or nil.
 func (s *Summary) Panic() ast.Node {
 	if s.panics != nil {
@@ -44,7 +47,12 @@ func (p *Program) mayPanic(c inspector.Cursor) bool {
 		isPromoted := len(selection.Index()) > 1 && selection.Indirect()
 		return isPromoted || p.mayBeNil(n.X)
 	case *ast.BinaryExpr:
+		if n.Op == token.EQL || n.Op == token.NEQ {
+			return p.mayBeIncomparable(n.X) && p.mayBeIncomparable(n.Y)
+		}
 		return p.operatorMayPanic(n.Op, n.Y)
+	case *ast.SwitchStmt:
+		return n.Tag != nil && p.mayBeIncomparable(n.Tag)
 	case *ast.AssignStmt:
 		return p.operatorMayPanic(n.Tok, n.Rhs[0])
 	case *ast.CallExpr:
@@ -68,7 +76,32 @@ func (p *Program) callMayPanic(c inspector.Cursor) bool {
 			return p.Info.Types[size].Value == nil && !syntax.Calls(p.Info, size, "len")
 		})
 	}
-	return panickingCalls.MatchString(syntax.CalleeName(p.Info, call))
+	name := syntax.CalleeName(p.Info, call)
+	if name == "delete" {
+		return p.mayBeIncomparable(call.Args[len(call.Args)-1])
+	}
+	if takesBase.MatchString(name) {
+		return p.Info.Types[call.Args[len(call.Args)-1]].Value == nil
+	}
+	return panickingCalls.MatchString(name)
+}
+
+// mayBeIncomparable reports whether x may hold a slice, a map or a function in an interface. Comparing such values,
+// or using one as a map's key, panics. Errors are left out, since they are compared with sentinels, which are not.
+func (p *Program) mayBeIncomparable(x ast.Expr) bool { return holdsInterface(p.Info.TypeOf(x)) }
+
+func holdsInterface(t types.Type) bool {
+	switch inner := t.Underlying().(type) {
+	case *types.Interface:
+		return syntax.TypeName(t) != "error"
+	case *types.Array:
+		return holdsInterface(inner.Elem())
+	case *types.Struct:
+		return slices.ContainsFunc(slices.Collect(inner.Fields()), func(field *types.Var) bool {
+			return holdsInterface(field.Type())
+		})
+	}
+	return false
 }
 
 // operatorMayPanic matches a division of integers by a variable, and a shift by one that may be negative.
@@ -113,6 +146,9 @@ func (p *Program) indexMayPanic(c inspector.Cursor) bool {
 	case *types.Signature:
 		return false // an instance of a generic function
 	case *types.Map:
+		if p.mayBeIncomparable(n.Index) {
+			return true
+		}
 		made := p.onlyValue(n.X)
 		return syntax.IsAssigned(c) && !syntax.Is[*ast.CompositeLit](made) && !syntax.Calls(p.Info, made, "make")
 	case *types.Array:

@@ -7,6 +7,7 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"go/types"
 	"slices"
 	"strconv"
 	"strings"
@@ -139,10 +140,25 @@ func (f *file) dropUnusedImports(fset *token.FileSet, edited *ast.File) {
 		path, _ := strconv.Unquote(spec.Path.Value)
 		alias := cmp.Or(spec.Name, &ast.Ident{}).Name
 		name := f.pkg.TypesInfo.PkgNameOf(spec)
-		if name != nil && alias != "_" && alias != "." && !qualifies(edited, name.Name()) {
+		if name == nil || alias == "_" {
+			continue
+		}
+		if alias == "." && !namesMember(edited, name.Imported()) || alias != "." && !qualifies(edited, name.Name()) {
 			astutil.DeleteNamedImport(fset, edited, alias, path)
 		}
 	}
+}
+
+// namesMember reports whether the file has a bare name that pkg exports, as a file that dot-imports pkg does.
+func namesMember(tree *ast.File, pkg *types.Package) bool {
+	selected := map[*ast.Ident]bool{}
+	return syntax.Contains(tree, func(n ast.Node) bool {
+		if selector, ok := n.(*ast.SelectorExpr); ok {
+			selected[selector.Sel] = true
+		}
+		id, ok := n.(*ast.Ident)
+		return ok && !selected[id] && id.Obj == nil && id.IsExported() && pkg.Scope().Lookup(id.Name) != nil
+	})
 }
 
 // qualifies reports whether the file has name.Something, where name is not one of its own variables.

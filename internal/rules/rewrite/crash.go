@@ -35,24 +35,16 @@ func %[1]s() {
 // keepPanicFatal gives the task a guard if its starter could otherwise notice a panic in the work.
 func (e *editor) keepPanicFatal(t *task, work *prove.Summary) error {
 	// A method's body takes its receiver to be valid, so a nil one shows only where the method is named.
-	function := e.Effects(nil, t.function)
-	if syntax.Is[*ast.FuncLit](t.function.Node()) {
-		function = work
-	}
-	staysFatal := e.panicStaysFatal(work, t.start) == nil && e.panicStaysFatal(function, t.start) == nil
-	if staysFatal && !e.recovers(t.start) {
+	namesNilMethod := !syntax.Is[*ast.FuncLit](t.function.Node()) && e.Effects(nil, t.function).Panic() != nil
+	mayPanic := work.Panic() != nil || namesNilMethod
+	if !e.recovers(t.start) && (!mayPanic || !e.mayRunDeferred(t.start)) {
 		return nil
 	}
-	if work.Has(prove.Ends) {
-		// With GODEBUG=panicnil=1, the guard could not tell panic(nil) from a return.
-		return errors.New("the task may panic on purpose, and the starter would now recover or run deferred calls")
+	if work.Has(prove.Ends) && e.source.maySet("panicnil=1", "go1.21") {
+		return errors.New("the module's go line or GODEBUG lets recover swallow a panic(nil) in the task")
 	}
 	if t.group != nil && passesPanicsOn(t.group) {
 		return errors.New("this release of errgroup raises a task's panic again in Wait, after the other tasks")
-	}
-	if at := e.Effects(nil, e.operandsMoved(*t)...).Panic(); at != nil {
-		const reason = "a panic at %s belongs to the starter, and could not be told from one in the task"
-		return fmt.Errorf(reason, e.describe(at))
 	}
 
 	top := syntax.TopLevel(t.start).Node()
@@ -62,6 +54,14 @@ func (e *editor) keepPanicFatal(t *task, work *prove.Summary) error {
 	note := fmt.Sprintf("%s keeps a panic in the task fatal; delete it if the callers may handle one", t.guard)
 	e.change.Note = strings.TrimPrefix(e.change.Note+"; "+note, "; ")
 	return nil
+}
+
+// mayRunDeferred reports whether a panic at c may run any deferred call. Even one that only cleans up
+// could wait for a mutex that the task still holds, and turn the crash into a hang.
+func (e *editor) mayRunDeferred(c inspector.Cursor) bool {
+	anyCall := func(inspector.Cursor) bool { return true }
+	return e.pendingDefer(c, anyCall, map[inspector.Cursor]bool{}) != nil ||
+		e.hasUnseenCaller(c, map[inspector.Cursor]bool{})
 }
 
 // passesPanicsOn matches a group from golang.org/x/sync v0.14 or v0.15, the releases that declare PanicError.
@@ -74,44 +74,43 @@ func passesPanicsOn(group *types.Var) bool {
 	return ok && named.Obj().Pkg().Scope().Lookup("PanicError") != nil
 }
 
-// operandsMoved returns the expressions that the starter evaluates now, and that would come under the guard.
-// A literal gets the guard in its body, so its arguments stay outside.
-func (e *editor) operandsMoved(t task) []inspector.Cursor {
-	if syntax.Is[*ast.FuncLit](t.function.Node()) {
-		return nil
+// evaluateFirst returns the text by which the guarded call gets one of its operands. An operand that may panic or
+// has effects belongs to the starter, so it moves to a variable before the guard.
+func (e *editor) evaluateFirst(t task, operand ast.Expr, base string) string {
+	code := e.Effects(nil, find(t.start, operand))
+	if code.Panic() == nil && code.Only(0) || syntax.Is[*ast.FuncLit](operand) {
+		return e.text(operand)
 	}
-	operands := []inspector.Cursor{t.function}
-	if method, ok := t.function.Node().(*ast.SelectorExpr); ok && e.takesReceiverAsIs(method) {
-		operands[0] = t.function.Child(method.X)
+	if _, several := e.Info.TypeOf(operand).(*types.Tuple); several {
+		e.err = errors.New("the task's arguments are the results of one call, whose panics belong to the starter")
 	}
-	for _, arg := range t.args {
-		operands = append(operands, find(t.start, arg))
-	}
-	return operands
-}
-
-// takesReceiverAsIs reports whether x.method passes x on without reading through it, so that x may be nil.
-func (e *editor) takesReceiverAsIs(method *ast.SelectorExpr) bool {
-	selection := e.Info.Selections[method]
-	if selection == nil || selection.Kind() != types.MethodVal || len(selection.Index()) > 1 {
-		return false
-	}
-	_, byPointer := selection.Obj().(*types.Func).Signature().Recv().Type().(*types.Pointer)
-	return byPointer
+	name := e.local(find(t.start, operand), base)
+	e.insertBefore(t.start, "%s := %s", name, e.text(operand))
+	return name
 }
 
 // guardedCall returns the text of a call that does the task's work under its guard.
 // It leaves out one statement of a literal, unless that is nil.
 func (e *editor) guardedCall(t task, dropped ast.Node, returnsError bool) string {
-	arguments := "()"
-	if start, ok := t.start.Node().(*ast.GoStmt); ok {
-		arguments = e.span(start.Call.Lparen, start.Call.End())
-	}
+	start, isGo := t.start.Node().(*ast.GoStmt)
 	if literal, ok := t.function.Node().(*ast.FuncLit); ok {
+		// A literal gets the guard in its body, so its arguments stay outside.
+		arguments := "()"
+		if isGo {
+			arguments = e.span(start.Call.Lparen, start.Call.End())
+		}
 		body := e.bodyWithout(literal, dropped)
 		return fmt.Sprintf("%s {\ndefer %s()\n%s\n}%s", e.text(literal.Type), t.guard, body, arguments)
 	}
-	call := e.text(t.function.Node()) + arguments
+	function := e.evaluateFirst(t, t.function.Node().(ast.Expr), "task")
+	var arguments []string
+	for _, arg := range t.args {
+		arguments = append(arguments, e.evaluateFirst(t, arg, "arg"))
+	}
+	if isGo && start.Call.Ellipsis.IsValid() {
+		arguments[len(arguments)-1] += "..."
+	}
+	call := fmt.Sprintf("%s(%s)", function, strings.Join(arguments, ", "))
 	if returnsError {
 		return fmt.Sprintf("func() error {\ndefer %s()\nreturn %s\n}()", t.guard, call)
 	}

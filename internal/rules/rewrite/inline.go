@@ -90,6 +90,9 @@ func (e *editor) canInline(t *task) error {
 		return true
 	}
 	work := e.CallEffects(isDone, t.function)
+	if err := e.only(work, ^prove.Unknown, "the task does something that cannot be followed, and may wait"); err != nil {
+		return err
+	}
 	const waits = "the task may wait for something, so it needs a goroutine of its own"
 	if err := e.only(work, quiet|prove.Signals|prove.Locks|prove.Output, waits); err != nil {
 		return err

@@ -66,7 +66,12 @@ func (e *editor) panicStaysFatal(work *prove.Summary, c inspector.Cursor) error 
 	if work.Panic() == nil {
 		return nil
 	}
-	if deferral := e.deferredWork(c, map[inspector.Cursor]bool{}); deferral != nil {
+	doesWork := func(deferral inspector.Cursor) bool { return !e.onlyCleansUp(deferral, work) }
+	deferral := e.pendingDefer(c, doesWork, map[inspector.Cursor]bool{})
+	if deferral == nil && e.hasUnseenCaller(c, map[inspector.Cursor]bool{}) {
+		deferral = e.anyDefer(doesWork)
+	}
+	if deferral != nil {
 		const reason = "a panic at %s would now run a deferred call before it ends the program: see %s"
 		return fmt.Errorf(reason, e.describe(work.Panic()), e.describe(deferral.Call))
 	}
@@ -77,9 +82,23 @@ func (e *editor) panicStaysFatal(work *prove.Summary, c inspector.Cursor) error 
 	return fmt.Errorf(reason, e.describe(work.Panic()))
 }
 
-// deferredWork returns a defer statement that a panic at c may run, and that does more than clean up, or nil.
+// anyDefer returns a defer statement that matches, from anywhere in the program's own code, or nil.
+func (e *editor) anyDefer(matches func(inspector.Cursor) bool) *ast.DeferStmt {
+	for _, root := range e.source.own {
+		for deferral := range root.Preorder((*ast.DeferStmt)(nil)) {
+			if matches(deferral) {
+				return deferral.Node().(*ast.DeferStmt)
+			}
+		}
+	}
+	return nil
+}
+
+// pendingDefer returns a defer statement that matches, and that a panic at c may run, or nil.
 // It looks in the function round c, and in those that are seen to call it on the same goroutine.
-func (e *editor) deferredWork(c inspector.Cursor, seen map[inspector.Cursor]bool) *ast.DeferStmt {
+func (e *editor) pendingDefer(
+	c inspector.Cursor, matches func(inspector.Cursor) bool, seen map[inspector.Cursor]bool,
+) *ast.DeferStmt {
 	fn := syntax.Function(c)
 	if !fn.Valid() || seen[c] {
 		return nil
@@ -88,7 +107,7 @@ func (e *editor) deferredWork(c inspector.Cursor, seen map[inspector.Cursor]bool
 	mayGoBack := len(syntax.Loops(c)) > 0 || syntax.HasGoto(fn.Node())
 	for _, deferral := range syntax.Own[*ast.DeferStmt](fn) {
 		isPending := deferral.Node().Pos() < c.Node().Pos() || mayGoBack
-		if isPending && !e.onlyCleansUp(deferral) {
+		if isPending && matches(deferral) {
 			return deferral.Node().(*ast.DeferStmt)
 		}
 	}
@@ -101,7 +120,7 @@ func (e *editor) deferredWork(c inspector.Cursor, seen map[inspector.Cursor]bool
 		if call.ParentEdgeKind() == edge.GoStmt_Call {
 			continue
 		}
-		if deferral := e.deferredWork(call, seen); deferral != nil {
+		if deferral := e.pendingDefer(call, matches, seen); deferral != nil {
 			return deferral
 		}
 	}
@@ -112,16 +131,23 @@ func (e *editor) deferredWork(c inspector.Cursor, seen map[inspector.Cursor]bool
 var releasing = regexp.MustCompile(`\.(Close|Stop\w*|R?Unlock|Rollback|Flush|Put)$`)
 
 // onlyCleansUp reports whether a deferred call at most computes, signals and releases what its function holds.
-func (e *editor) onlyCleansUp(deferral inspector.Cursor) bool {
+// If the work takes a mutex, it may panic with that held, so the call must not take one.
+func (e *editor) onlyCleansUp(deferral inspector.Cursor, work *prove.Summary) bool {
 	isRelease := func(c inspector.Cursor) bool {
 		call, ok := c.Node().(*ast.CallExpr)
 		if !ok {
 			return false
 		}
 		isCancel := strings.HasPrefix(e.typeName(call.Fun), "context.Cancel")
-		return isCancel || releasing.MatchString(syntax.CalleeName(e.Info, call))
+		name := syntax.CalleeName(e.Info, call)
+		mayLock := work.Has(prove.Locks) && e.Callee(c).Valid() && !strings.HasSuffix(name, "Unlock")
+		return isCancel || releasing.MatchString(name) && !mayLock
 	}
-	return e.Effects(isRelease, deferral).Only(prove.Writes | prove.Looks | prove.Signals | prove.Locks)
+	allowed := prove.Writes | prove.Looks | prove.Signals
+	if !work.Has(prove.Locks) {
+		allowed |= prove.Locks
+	}
+	return e.Effects(isRelease, deferral).Only(allowed)
 }
 
 // mayRecoverUnseen reports whether the code at c may have a caller that cannot be followed, in a program
@@ -132,7 +158,7 @@ func (e *editor) mayRecoverUnseen(c inspector.Cursor) bool {
 	if !usesHTTP && len(e.source.callsOf("recover")) == 0 {
 		return false
 	}
-	return e.hasUnseenCaller(syntax.Function(c), map[inspector.Cursor]bool{})
+	return e.hasUnseenCaller(c, map[inspector.Cursor]bool{})
 }
 
 func importsHTTP(pkg *types.Package, seen map[*types.Package]bool) bool {
@@ -145,8 +171,21 @@ func importsHTTP(pkg *types.Package, seen map[*types.Package]bool) bool {
 	})
 }
 
-// hasUnseenCaller reports whether the calls that lead to fn cannot all be followed to the start of their goroutine.
-func (e *editor) hasUnseenCaller(fn inspector.Cursor, seen map[inspector.Cursor]bool) bool {
+// hasUnseenCaller reports whether the calls that lead to c cannot all be followed to the start of their goroutine.
+func (e *editor) hasUnseenCaller(c inspector.Cursor, seen map[inspector.Cursor]bool) bool {
+	// The body of a loop over an iterator is called by that iterator.
+	isOverIterator := func(loop inspector.Cursor) bool {
+		over, ok := loop.Node().(*ast.RangeStmt)
+		if !ok {
+			return false
+		}
+		_, isFunc := e.Info.TypeOf(over.X).Underlying().(*types.Signature)
+		return isFunc
+	}
+	if slices.ContainsFunc(syntax.Loops(c), isOverIterator) {
+		return true
+	}
+	fn := syntax.Function(c)
 	if !fn.Valid() || seen[fn] || e.call(fn.Parent().Node(), waitGroup+"Go", errGroup+"Go") != nil {
 		return false
 	}
@@ -159,7 +198,7 @@ func (e *editor) hasUnseenCaller(fn inspector.Cursor, seen map[inspector.Cursor]
 		calls, complete = e.callsThroughParameter(fn)
 	}
 	return !complete || slices.ContainsFunc(calls, func(call inspector.Cursor) bool {
-		return call.ParentEdgeKind() != edge.GoStmt_Call && e.hasUnseenCaller(syntax.Function(call), seen)
+		return call.ParentEdgeKind() != edge.GoStmt_Call && e.hasUnseenCaller(call, seen)
 	})
 }
 

@@ -44,8 +44,8 @@ func TestTraps(t *testing.T) {
 	check(t, archives...)
 }
 
-// TestErrgroupThatPassesPanicsOn checks the releases of errgroup whose Wait raises a task's panic again.
-func TestErrgroupThatPassesPanicsOn(t *testing.T) { check(t, "testdata/errgroup.txtar") }
+// TestOldPanics checks a module in which panics behave as they did in earlier releases of Go and errgroup.
+func TestOldPanics(t *testing.T) { check(t, "testdata/old_panics.txtar") }
 
 // TestEveryRewriteIsCovered keeps the cures, the traps and the manual in step with the rewrites.
 func TestEveryRewriteIsCovered(t *testing.T) {
