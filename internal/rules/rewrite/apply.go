@@ -143,7 +143,11 @@ func (f *file) dropUnusedImports(fset *token.FileSet, edited *ast.File) {
 		if name == nil || alias == "_" {
 			continue
 		}
-		if alias == "." && !namesMember(edited, name.Imported()) || alias != "." && !qualifies(edited, name.Name()) {
+		isUsed := qualifies(edited, name.Name())
+		if alias == "." {
+			isUsed = namesMember(edited, name.Imported())
+		}
+		if !isUsed {
 			astutil.DeleteNamedImport(fset, edited, alias, path)
 		}
 	}

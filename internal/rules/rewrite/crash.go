@@ -37,7 +37,8 @@ func (e *editor) keepPanicFatal(t *task, work *prove.Summary) error {
 	// A method's body takes its receiver to be valid, so a nil one shows only where the method is named.
 	namesNilMethod := !syntax.Is[*ast.FuncLit](t.function.Node()) && e.Effects(nil, t.function).Panic() != nil
 	mayPanic := work.Panic() != nil || namesNilMethod
-	if !e.recovers(t.start) && (!mayPanic || !e.mayRunDeferred(t.start)) {
+	needsGuard := e.recovers(t.start) || mayPanic && e.mayRunDeferred(t.start)
+	if !needsGuard {
 		return nil
 	}
 	if work.Has(prove.Ends) && e.source.maySet("panicnil=1", "go1.21") {

@@ -43,7 +43,6 @@ func (e *editor) isByteStream(value prove.Value) error {
 	}
 	for _, source := range value.Sources {
 		n := source.Node()
-		v := e.variable(n)
 		switch name := syntax.CalleeName(e.Info, n); {
 		case name == "os.Create" || name == "os.CreateTemp":
 		case e.makesBuffer(source):
@@ -59,7 +58,7 @@ func (e *editor) isByteStream(value prove.Value) error {
 			if err := e.isByteStream(inner); err != nil {
 				return err
 			}
-		case v != nil && v.Pkg().Path() == "os" && (v.Name() == "Stdout" || v.Name() == "Stderr"):
+		case e.isVariable(n, "os.Stdout", "os.Stderr"):
 		case name == "os.OpenFile":
 			flags := n.(*ast.CallExpr).Args[1]
 			if _, ok := e.integer(flags); !ok || !mentionsName(flags, "O_TRUNC") && !mentionsName(flags, "O_EXCL") ||

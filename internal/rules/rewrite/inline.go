@@ -110,7 +110,7 @@ func (e *editor) canInline(t *task) error {
 		return err
 	}
 	isLeftOut := func(c inspector.Cursor) bool { return isDone(c) || e.gainsNothingByOverlap(c) }
-	if e.CallEffects(isLeftOut, t.function).Has(prove.Output) {
+	if work.Has(prove.Output) && e.CallEffects(isLeftOut, t.function).Has(prove.Output) {
 		e.change.TradeOff = "the tasks' writes no longer overlap, so a slow file or peer holds up all of them"
 	}
 	starter := e.Effects(func(c inspector.Cursor) bool { return e.isBookkeeping(c, *t) }, region...)

@@ -89,6 +89,12 @@ func (e *editor) integer(x ast.Expr) (int64, bool) {
 
 func (e *editor) typeName(x ast.Expr) string { return syntax.TypeName(e.Info.TypeOf(x)) }
 
+// isVariable reports whether x is one of the named variables of other packages, such as "os.Stdout".
+func (e *editor) isVariable(x ast.Node, names ...string) bool {
+	v := e.variable(x)
+	return v != nil && slices.Contains(names, v.Pkg().Path()+"."+v.Name())
+}
+
 // find returns the cursor of n, which must be in the same declaration as near.
 func find(near inspector.Cursor, n ast.Node) inspector.Cursor {
 	c, _ := syntax.TopLevel(near).FindNode(n)

@@ -44,8 +44,7 @@ func (e *editor) buffersFile(x inspector.Cursor) bool {
 	}
 	leadsToFile := func(call inspector.Cursor) bool {
 		destination := call.Node().(*ast.CallExpr).Args[0]
-		v := e.variable(destination)
-		return e.typeName(destination) == "os.File" || v != nil && v.Pkg().Path() == "io" && v.Name() == "Discard"
+		return e.typeName(destination) == "os.File" || e.isVariable(destination, "io.Discard")
 	}
 	isMadeOnFile := func(source inspector.Cursor) bool { return e.makesBuffer(source) && leadsToFile(source) }
 	staysOnFile := func(use inspector.Cursor) bool {

@@ -59,10 +59,7 @@ func (w write) destination(e *editor) string {
 	return e.text(w.to)
 }
 
-func (e *editor) isStdout(x ast.Node) bool {
-	v := e.variable(x)
-	return v != nil && v.Pkg().Path() == "os" && v.Name() == "Stdout"
-}
+func (e *editor) isStdout(x ast.Node) bool { return e.isVariable(x, "os.Stdout") }
 
 func (e *editor) writeAt(c inspector.Cursor) (write, bool) {
 	call, ok := c.Node().(*ast.CallExpr)
