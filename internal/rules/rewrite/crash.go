@@ -76,10 +76,12 @@ func passesPanicsOn(group *types.Var) bool {
 }
 
 // evaluateFirst returns the text by which the guarded call gets one of its operands. An operand that may panic or
-// has effects belongs to the starter, so it moves to a variable before the guard.
+// has effects belongs to the starter, so it moves to a variable before the guard. So does any other that makes
+// a call, since Go makes the calls from left to right.
 func (e *editor) evaluateFirst(t task, operand ast.Expr, base string) string {
 	code := e.Effects(nil, find(t.start, operand))
-	if code.Panic() == nil && code.Only(0) || syntax.Is[*ast.FuncLit](operand) {
+	calls := syntax.Contains(operand, func(call *ast.CallExpr) bool { return e.Info.Types[call].Value == nil })
+	if code.Panic() == nil && code.Only(0) && !calls || syntax.Is[*ast.FuncLit](operand) {
 		return e.text(operand)
 	}
 	if _, several := e.Info.TypeOf(operand).(*types.Tuple); several {

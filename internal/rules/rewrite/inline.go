@@ -110,15 +110,23 @@ func (e *editor) canInline(t *task) error {
 		return err
 	}
 	isLeftOut := func(c inspector.Cursor) bool { return isDone(c) || e.gainsNothingByOverlap(c) }
-	if work.Has(prove.Output) && e.CallEffects(isLeftOut, t.function).Has(prove.Output) {
-		e.change.TradeOff = "the tasks' writes no longer overlap, so a slow file or peer holds up all of them"
-	}
+	writesToPeer := work.Has(prove.Output) && e.CallEffects(isLeftOut, t.function).Has(prove.Output)
 	starter := e.Effects(func(c inspector.Cursor) bool { return e.isBookkeeping(c, *t) }, region...)
 	allowed := quiet | prove.Output | prove.Input
 	if work.Has(prove.Output) {
 		allowed &^= prove.Input // the starter may be the reader of a pipe that the tasks write to
 	}
-	return e.only(starter, allowed, "the starter may signal or wait while its tasks run")
+	if err := e.only(starter, allowed, "the starter may signal or wait while its tasks run"); err != nil {
+		return err
+	}
+	if writesToPeer {
+		hasOtherWriter := len(syntax.Loops(t.start)) > 0 || starter.Has(prove.Output)
+		if hasOtherWriter && e.makesPipes() {
+			return errors.New("the tasks may write to a pipe, whose reader may need another write to run beside theirs")
+		}
+		e.change.TradeOff = "the tasks' writes no longer overlap, so a slow file or peer holds up all of them"
+	}
+	return nil
 }
 
 // endsTask reports whether a call is deferred, or is the last thing that its function does.

@@ -16,7 +16,20 @@ var (
 	sharedOutputs = regexp.MustCompile(`^(fmt|log)\.Print\w*$`)
 	// bufferedWrites only copy to memory until the buffer is full.
 	bufferedWrites = regexp.MustCompile(`^\(\*bufio\.Writer\)\.Write\w*$`)
+	// filePipes are the ways to an os.File whose other end is a peer.
+	filePipes = []string{"os.Pipe", "os.NewFile", "syscall.Mkfifo", "golang.org/x/sys/unix.Mkfifo"}
+	// otherPipes make pipes of other types.
+	otherPipes = []string{"io.Pipe", "net.Pipe", "(*os/exec.Cmd).StdinPipe"}
 )
+
+// mayCall reports whether the program's own code may call one of the named functions.
+func (e *editor) mayCall(names ...string) bool {
+	return len(e.source.callsOf(names...)) > 0 || e.source.mayCallUnseen(names...)
+}
+
+// makesPipes reports whether the program may make a pipe. Its reader may want one write before it takes another,
+// so that writes which are made in turn never end.
+func (e *editor) makesPipes() bool { return e.mayCall(filePipes...) || e.mayCall(otherPipes...) }
 
 // gainsNothingByOverlap matches a write that already waits for the other tasks' writes, or that fills a buffer
 // in front of a file. Any other write may wait for a peer of its own, while the other tasks go on.
@@ -37,9 +50,7 @@ func (e *editor) buffersFile(x inspector.Cursor) bool {
 	if e.typeName(x.Node().(ast.Expr)) != "bufio.Writer" {
 		return false
 	}
-	// These are the ways to an os.File whose other end is a peer.
-	makers := []string{"os.Pipe", "os.NewFile", "syscall.Mkfifo", "golang.org/x/sys/unix.Mkfifo"}
-	if len(e.source.callsOf(makers...)) > 0 {
+	if e.mayCall(filePipes...) {
 		return false
 	}
 	leadsToFile := func(call inspector.Cursor) bool {
