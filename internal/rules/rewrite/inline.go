@@ -109,8 +109,6 @@ func (e *editor) canInline(t *task) error {
 	if err := e.keepPanicFatal(t, work); err != nil {
 		return err
 	}
-	isLeftOut := func(c inspector.Cursor) bool { return isDone(c) || e.gainsNothingByOverlap(c) }
-	writesToPeer := work.Has(prove.Output) && e.CallEffects(isLeftOut, t.function).Has(prove.Output)
 	starter := e.Effects(func(c inspector.Cursor) bool { return e.isBookkeeping(c, *t) }, region...)
 	allowed := quiet | prove.Output | prove.Input
 	if work.Has(prove.Output) {
@@ -119,12 +117,8 @@ func (e *editor) canInline(t *task) error {
 	if err := e.only(starter, allowed, "the starter may signal or wait while its tasks run"); err != nil {
 		return err
 	}
-	if writesToPeer {
-		hasOtherWriter := len(syntax.Loops(t.start)) > 0 || starter.Has(prove.Output)
-		if hasOtherWriter && e.makesPipes() {
-			return errors.New("the tasks may write to a pipe, whose reader may need another write to run beside theirs")
-		}
-		e.change.TradeOff = "the tasks' writes no longer overlap, so a slow file or peer holds up all of them"
+	if work.Has(prove.Output) {
+		return e.canWriteInTurn(*t, region, isDone)
 	}
 	return nil
 }
