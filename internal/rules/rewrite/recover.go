@@ -151,24 +151,56 @@ func (e *editor) onlyCleansUp(deferral inspector.Cursor, work *prove.Summary) bo
 }
 
 // mayRecoverUnseen reports whether the code at c may have a caller that cannot be followed, in a program
-// that recovers from panics somewhere. Package net/http does so for every handler.
+// in which something may recover from panics.
 func (e *editor) mayRecoverUnseen(c inspector.Cursor) bool {
-	seen := map[*types.Package]bool{}
-	usesHTTP := slices.ContainsFunc(e.source.files, func(f *file) bool { return importsHTTP(f.pkg.Types, seen) })
-	if !usesHTTP && len(e.source.callsOf("recover")) == 0 {
+	if !e.hasUnseenCaller(c, map[inspector.Cursor]bool{}) {
 		return false
 	}
-	return e.hasUnseenCaller(c, map[inspector.Cursor]bool{})
+	return len(e.source.callsOf("recover")) > 0 || e.importsRecoverer() || e.mayRunWhileFormatting(c)
 }
 
-func importsHTTP(pkg *types.Package, seen map[*types.Package]bool) bool {
-	if seen[pkg] {
+// recoveringPackages are those of the standard library that recover from panics in the functions given to them.
+var recoveringPackages = []string{"net/http", "text/template", "log/slog"}
+
+// importsRecoverer reports whether the program imports a package that recovers from panics in the program's code.
+// Any dependency may, and so may a package that builds on net/http.
+func (e *editor) importsRecoverer() bool {
+	isOwn := func(path string) bool {
+		return slices.ContainsFunc(e.source.files, func(f *file) bool { return f.pkg.PkgPath == path })
+	}
+	seen := map[*types.Package]bool{}
+	var recovers func(pkg *types.Package) bool
+	recovers = func(pkg *types.Package) bool {
+		if seen[pkg] {
+			return false
+		}
+		seen[pkg] = true
+		isDependency := !prove.IsStandardPath(pkg.Path()) && !isOwn(pkg.Path())
+		return isDependency || slices.Contains(recoveringPackages, pkg.Path()) || slices.ContainsFunc(pkg.Imports(), recovers)
+	}
+	return slices.ContainsFunc(e.source.files, func(f *file) bool { return recovers(f.pkg.Types) })
+}
+
+// mayRunWhileFormatting reports whether a method that package fmt calls may lead to the code at c.
+// Package fmt prints the panic of such a method, and goes on.
+func (e *editor) mayRunWhileFormatting(c inspector.Cursor) bool {
+	reached := false
+	notice := func(operation inspector.Cursor) bool {
+		reached = reached || holds(c, operation)
 		return false
 	}
-	seen[pkg] = true
-	return pkg.Path() == "net/http" || slices.ContainsFunc(pkg.Imports(), func(imported *types.Package) bool {
-		return importsHTTP(imported, seen)
-	})
+	for _, root := range e.source.own {
+		for method := range root.Preorder((*ast.FuncDecl)(nil)) {
+			decl := method.Node().(*ast.FuncDecl)
+			if decl.Recv == nil || !slices.Contains([]string{"String", "GoString", "Error", "Format"}, decl.Name.Name) {
+				continue
+			}
+			if !e.Effects(notice, method).Only(^prove.Unknown) || reached {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // hasUnseenCaller reports whether the calls that lead to c cannot all be followed to the start of their goroutine.

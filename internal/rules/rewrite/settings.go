@@ -3,23 +3,16 @@ package rewrite
 import (
 	"fmt"
 	"go/ast"
-	"go/token"
-	"go/types"
-	"go/version"
-	"os"
-	"path/filepath"
+	"go/constant"
 	"slices"
 	"strconv"
 	"strings"
 
-	"golang.org/x/mod/modfile"
 	"golang.org/x/tools/go/ast/inspector"
 
 	"github.com/schedtax/schedtax/internal/report"
 	"github.com/schedtax/schedtax/internal/syntax"
 )
-
-const timerSetting = "asynctimerchan"
 
 // Settings returns the patch that builds settings such as "GOGC=400" into a main package, which is named by
 // its import path. It reports false if any of them cannot be built in, or if the program already sets it.
@@ -103,8 +96,7 @@ func (e *editor) setMemoryLimit(main inspector.Cursor, value string) bool {
 
 // setAtStart calls a function of runtime/debug at the start of main, unless the variable is set.
 func (e *editor) setAtStart(main inspector.Cursor, variable, function, argument, comment string) bool {
-	name := "runtime/debug." + function
-	if len(e.source.callsOf(name)) > 0 || e.source.mayCallUnseen(name) {
+	if e.mayCall("runtime/debug."+function) || e.mayUnset(variable) {
 		return false
 	}
 	body := syntax.Body(main).Node()
@@ -115,111 +107,14 @@ func (e *editor) setAtStart(main inspector.Cursor, variable, function, argument,
 	return true
 }
 
-const newTimers = `//go:build go1.23
-
-// Use the timers of Go 1.23, which cost nothing while no goroutine waits for them.
-// Without this line, the go version in go.mod selects the older ones.
-//go:debug asynctimerchan=0
-
-package main
-`
-
-// useNewTimers declines a program that chooses its timers itself, or that looks at the length or the capacity
-// of a timer's channel, which are always zero with the new ones.
-func (e *editor) useNewTimers(main inspector.Cursor) bool {
-	home := e.fileAt(main.Node().Pos())
-	if home.pkg.Module == nil || !e.source.hasOldTimers() || strings.Contains(e.source.godebug(), timerSetting) {
-		return false
-	}
-	for _, call := range e.source.callsOf("len", "cap") {
-		if mayBeTimerChannel(e.Info.TypeOf(call.Node().(*ast.CallExpr).Args[0])) {
-			return false
-		}
-	}
-	path := filepath.Join(filepath.Dir(home.path), "godebug.go")
-	if _, err := e.source.readFile(path); err == nil {
-		return false
-	}
-	e.change.edits = append(e.change.edits, edit{file: &file{path: path}, text: newTimers})
-	return true
-}
-
-// mayBeTimerChannel reports whether a value of type t may be a timer's channel, which generic code can only receive from.
-func mayBeTimerChannel(t types.Type) bool {
-	channel, ok := t.Underlying().(*types.Chan)
-	if !ok {
-		return false
-	}
-	_, isGeneric := channel.Elem().(*types.TypeParam)
-	return syntax.TypeName(channel.Elem()) == "time.Time" || isGeneric && channel.Dir() == types.RecvOnly
-}
-
-// hasOldTimers reports whether the program may run with the timers of Go 1.22, whose channels are buffered.
-func (s *Source) hasOldTimers() bool { return s.maySet(timerSetting, "go1.23") }
-
-// maySet reports whether a GODEBUG setting may have the value that it had before the given release.
-func (s *Source) maySet(setting, release string) bool {
-	chosen := s.godebug()
-	if strings.Contains(chosen, setting) || strings.Contains(chosen, "default=") {
+// mayUnset reports whether the program may remove a variable from its environment. The runtime has read it by then,
+// but the patch would take it to be unset, and override it.
+func (e *editor) mayUnset(variable string) bool {
+	if e.mayCall("os.Clearenv") || e.source.mayCallUnseen("os.Unsetenv") {
 		return true
 	}
-	// In a workspace, or for a module that replaces another, the oldest go line is the safe one to assume.
-	return slices.ContainsFunc(s.files, func(f *file) bool {
-		return f.pkg.Module != nil && version.Compare("go"+f.pkg.Module.GoVersion, release) < 0
+	return slices.ContainsFunc(e.source.callsOf("os.Unsetenv"), func(call inspector.Cursor) bool {
+		name := e.Info.Types[call.Node().(*ast.CallExpr).Args[0]].Value
+		return name == nil || constant.StringVal(name) == variable
 	})
-}
-
-// godebug returns every GODEBUG setting that is made by the environment, by go.mod or go.work,
-// by a //go:debug line, or by a string in the program.
-func (s *Source) godebug() string {
-	settings := []string{os.Getenv("GODEBUG")}
-	for _, variable := range s.config.Env {
-		if value, ok := strings.CutPrefix(variable, "GODEBUG="); ok {
-			settings = append(settings, value)
-		}
-	}
-	var modules []string
-	for _, f := range s.files {
-		if f.pkg.Module != nil && !slices.Contains(modules, f.pkg.Module.GoMod) {
-			modules = append(modules, f.pkg.Module.GoMod)
-			settings = append(settings, s.moduleSettings(f.pkg.Module.GoMod)...)
-		}
-	}
-	for _, root := range s.own {
-		for _, group := range root.Node().(*ast.File).Comments {
-			for _, comment := range group.List {
-				if value, ok := strings.CutPrefix(comment.Text, "//go:debug"); ok {
-					settings = append(settings, value)
-				}
-			}
-		}
-	}
-	for _, call := range s.callsOf("os.Setenv") {
-		for n := range ast.Preorder(call.Node()) {
-			if literal, ok := n.(*ast.BasicLit); ok && literal.Kind == token.STRING {
-				settings = append(settings, literal.Value)
-			}
-		}
-	}
-	return strings.Join(settings, ",")
-}
-
-// moduleSettings returns the godebug lines of a go.mod file, and of every go.work above it.
-func (s *Source) moduleSettings(goMod string) []string {
-	var lines []*modfile.Godebug
-	text, _ := s.readFile(goMod)
-	if parsed, err := modfile.Parse(goMod, []byte(text), nil); err == nil {
-		lines = parsed.Godebug
-	}
-	for dir := filepath.Dir(goMod); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		text, _ := s.readFile(filepath.Join(dir, "go.work"))
-		if parsed, err := modfile.ParseWork("go.work", []byte(text), nil); err == nil {
-			lines = append(lines, parsed.Godebug...)
-		}
-	}
-	var settings []string
-	for _, line := range lines {
-		settings = append(settings, line.Key+"="+line.Value)
-	}
-	return settings
 }

@@ -12,6 +12,7 @@ const printsSettings = `package main
 
 import (
 	"fmt"
+	"reflect"
 	"runtime/metrics"
 	"time"
 )
@@ -21,10 +22,9 @@ var debug = "this name is taken"
 func main() {
 	samples := []metrics.Sample{{Name: "/gc/gogc:percent"}, {Name: "/gc/gomemlimit:bytes"}}
 	metrics.Read(samples)
-	timer := time.NewTimer(0)
-	time.Sleep(20 * time.Millisecond)
-	// Only with the new timers is a tick that nobody has received still pending.
-	fmt.Println(samples[0].Value.Uint64(), samples[1].Value.Uint64()>>20, timer.Stop())
+	// Only the new timers have channels with no capacity. The rewrite does not look through reflection.
+	hasNewTimers := reflect.ValueOf(time.After(0)).Cap() == 0
+	fmt.Println(samples[0].Value.Uint64(), samples[1].Value.Uint64()>>20, hasNewTimers)
 }
 `
 

@@ -1,0 +1,125 @@
+package rewrite
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+)
+
+const showsLimits = `package main
+import ("fmt"; "runtime/metrics")
+func show() {
+	s := []metrics.Sample{{Name: "/gc/gogc:percent"}, {Name: "/gc/gomemlimit:bytes"}}
+	metrics.Read(s)
+	fmt.Println(s[0].Value.Uint64(), s[1].Value.Uint64())
+}
+`
+
+// TestSettingsTraps checks programs that a built-in setting would break.
+func TestSettingsTraps(t *testing.T) {
+	t.Parallel()
+	const gc, limit, timers = "GOGC=400", "GOMEMLIMIT=512MiB", "GODEBUG=asynctimerchan=0"
+	type files = map[string]string
+	for _, trap := range []struct {
+		name, setting, env string
+		offered            bool
+		files              files
+	}{
+		// Another file declares the names that the patch would import.
+		{"gcNamesTaken", gc, "", true, files{
+			"main.go":  "func main() { fmt.Println(os, debug()) }",
+			"names.go": "package main\nconst os = \"linux\"\nfunc debug() bool { return true }\n",
+		}},
+		// The variable is set but has been cleared before main starts, and must still win.
+		{"gcEnvironmentCleared", gc, "GOGC=50", false, files{
+			"main.go": "func init() { os.Clearenv() }\nfunc main() { show() }", "show.go": showsLimits,
+		}},
+		// A package of the module makes the call through a dot import.
+		{"gcDotImport", gc, "", false, files{
+			"main.go":      "package main\nimport _ \"example.com/m/tune\"\nfunc main() { show() }\n",
+			"tune/tune.go": "package tune\nimport . \"runtime/debug\"\nfunc init() { SetGCPercent(20) }\n",
+			"show.go":      showsLimits,
+		}},
+		// A method named main comes first, and the real main is on one line with a comment after it.
+		{"gcMethodNamedMain", gc, "", true, files{
+			"main.go": "type app struct{}\nfunc (app) main(os string) { fmt.Println(os) }\nfunc main() { app{}.main(\"x\") } // start",
+		}},
+		// The variable turns the limit off but has been unset before main starts, and must still win.
+		{"limitVariableUnset", limit, "GOMEMLIMIT=off", false, files{
+			"main.go": "func init() { os.Unsetenv(\"GOMEMLIMIT\") }\nfunc main() { show() }", "show.go": showsLimits,
+		}},
+		// The program reads the limit back to size its cache.
+		{"limitReadBack", limit, "", false, files{
+			"main.go": "var limit = debug.SetMemoryLimit\nfunc main() { fmt.Println(min(limit(-1)/2, 1<<30)) }",
+		}},
+		// The file imports runtime/debug only for effect, and another package under the name os.
+		{"limitImportsRenamed", "GOMEMLIMIT=8GiB", "", true, files{
+			"main.go": "package main\nimport (\n_ \"runtime/debug\"\nos \"fmt\"\n)\nfunc main() { os.Println(1) }\n",
+		}},
+		// The program already has a file with the patch's name, which this build leaves out.
+		{"timersFileTaken", timers, "", false, files{
+			"main.go":    "func main() { b, _ := os.ReadFile(\"godebug.go\"); fmt.Println(string(b)) }",
+			"godebug.go": "//go:build ignore\n\npackage main\nfunc main() {}\n",
+		}},
+		// The program takes the length of a timer's channel through a type of its own.
+		{"timersNamedChannel", timers, "", false, files{
+			"main.go": "type alarm <-chan time.Time\nfunc main() { a := alarm(time.After(0)); time.Sleep(50 * time.Millisecond); fmt.Println(len(a)) }",
+		}},
+		// The program learns from Stop whether its work ran past the limit.
+		{"timersStopMeansLate", timers, "", false, files{
+			"main.go": "func main() { t := time.NewTimer(time.Millisecond); time.Sleep(100 * time.Millisecond); if t.Stop() { fmt.Println(\"in time\") } else { fmt.Println(\"late\") } }",
+		}},
+		// The program stops a ticker and then handles the tick that was due.
+		{"timersTickAfterStop", timers, "", false, files{
+			"main.go": "func main() { t := time.NewTicker(time.Millisecond); time.Sleep(100 * time.Millisecond); t.Stop()\nselect {\ncase <-t.C: fmt.Println(\"last flush\")\ndefault: } }",
+		}},
+		// Emptying the channel after Stop works with both kinds of timer, and AfterFunc has no channel.
+		{"timersOnlyDrained", timers, "", true, files{
+			"main.go": "func main() { t := time.NewTimer(0); if !t.Stop() { <-t.C }\n" +
+				"t.Stop(); select { case <-t.C:\ndefault: }\n" +
+				"t.Reset(0); <-t.C; fmt.Println(time.AfterFunc(time.Hour, func() {}).Stop()) }",
+		}},
+	} {
+		t.Run(trap.name, func(t *testing.T) {
+			t.Parallel()
+			m := newModule(t)
+			m.write("go.mod", []byte("module example.com/m\n\ngo 1.22\n"))
+			for name, text := range trap.files {
+				m.write(name, withImports([]byte(text)))
+			}
+			run := func(which string) string {
+				if out := m.goCommand("build", "-o", "m.exe"); len(out) > 0 {
+					t.Fatalf("the %s program does not build:\n%s", which, out)
+				}
+				ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+				defer cancel()
+				cmd := exec.CommandContext(ctx, filepath.Join(m.dir, "m.exe"))
+				cmd.Dir = m.dir
+				cmd.Env = append(os.Environ(), strings.Fields("GOGC= GOMEMLIMIT= GODEBUG= "+trap.env)...)
+				out, err := cmd.CombinedOutput()
+				return fmt.Sprint(string(out), err)
+			}
+			want := run("original")
+			change, ok := m.load().Settings([]string{trap.setting}, "example.com/m")
+			if ok != trap.offered {
+				t.Fatalf("offered: got %v, want %v", ok, trap.offered)
+			}
+			if !ok {
+				return
+			}
+			patched, err := Apply(change)
+			must(t, err)
+			for path, text := range patched {
+				must(t, os.WriteFile(path, text, 0o600))
+			}
+			if got := run("patched"); got != want {
+				t.Errorf("got %q, want %q", got, want)
+			}
+		})
+	}
+}
