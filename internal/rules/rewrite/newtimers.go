@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"golang.org/x/tools/go/ast/inspector"
+	"golang.org/x/tools/go/types/typeutil"
 
 	"github.com/schedtax/schedtax/internal/syntax"
 )
@@ -35,8 +36,7 @@ func (e *editor) useNewTimers(main inspector.Cursor) bool {
 			return false
 		}
 	}
-	stops := e.source.callsOf("(*time.Timer).Stop", "(*time.Timer).Reset", "(*time.Ticker).Stop")
-	if slices.ContainsFunc(stops, e.actsOnStopResult) || slices.ContainsFunc(stops, e.takesTickAfterStop) {
+	if e.mayMissTick() {
 		return false
 	}
 	path := filepath.Join(filepath.Dir(home.path), "godebug.go")
@@ -45,6 +45,45 @@ func (e *editor) useNewTimers(main inspector.Cursor) bool {
 	}
 	e.change.edits = append(e.change.edits, edit{file: &file{path: path}, text: newTimers})
 	return true
+}
+
+// stoppers are the methods that take back a tick under the new timers.
+var stoppers = []string{"(*time.Timer).Stop", "(*time.Timer).Reset", "(*time.Ticker).Stop", "(*time.Ticker).Reset"}
+
+// mayMissTick reports whether the program could notice that a tick has been taken back.
+func (e *editor) mayMissTick() bool {
+	stops := e.source.callsOf(stoppers...)
+	peeks := false
+	for _, root := range e.source.own {
+		for c := range root.Preorder((*ast.CallExpr)(nil), (*ast.SelectStmt)(nil)) {
+			if choice, ok := c.Node().(*ast.SelectStmt); ok {
+				peeks = peeks || e.peeksAtTimer(choice)
+			} else if e.mayStopThroughInterface(c.Node().(*ast.CallExpr)) {
+				stops = append(stops, c)
+			}
+		}
+	}
+	return e.source.mayCallUnseen(stoppers...) || len(stops) > 0 && peeks ||
+		slices.ContainsFunc(stops, e.actsOnStopResult) || slices.ContainsFunc(stops, e.takesTickAfterStop)
+}
+
+// mayStopThroughInterface matches a call of an interface's method that has the form of a timer's Stop or Reset.
+func (e *editor) mayStopThroughInterface(call *ast.CallExpr) bool {
+	method, ok := typeutil.Callee(e.Info, call).(*types.Func)
+	if !ok || method.Name() != "Stop" && method.Name() != "Reset" {
+		return false
+	}
+	receiver := method.Signature().Recv()
+	return receiver != nil && types.IsInterface(receiver.Type()) && e.Info.TypeOf(call) == types.Typ[types.Bool]
+}
+
+// peeksAtTimer matches a select that acts on whether a tick is already there.
+func (e *editor) peeksAtTimer(choice *ast.SelectStmt) bool {
+	comms, fallback := syntax.Cases(choice)
+	return fallback != nil && !onlyDrains(choice) && slices.ContainsFunc(comms, func(clause *ast.CommClause) bool {
+		channel := syntax.ReceivedFrom(clause.Comm)
+		return channel != nil && mayBeTimerChannel(e.Info.TypeOf(channel))
+	})
 }
 
 // actsOnStopResult reports whether the result of Stop or Reset decides more than whether to empty the channel.
@@ -70,12 +109,12 @@ func (e *editor) actsOnStopResult(call inspector.Cursor) bool {
 // The new timers have dropped that tick.
 func (e *editor) takesTickAfterStop(call inspector.Cursor) bool {
 	stop := call.Node().(*ast.CallExpr)
-	if !syntax.Statement(call).Valid() || !syntax.RunsNow(call) || syntax.Calls(e.Info, stop, "(*time.Timer).Reset") {
+	isReset := func(n *ast.CallExpr) bool { return strings.HasSuffix(syntax.CalleeName(e.Info, n), ").Reset") }
+	if !syntax.Statement(call).Valid() || !syntax.RunsNow(call) || isReset(stop) {
 		return false
 	}
 	restarts := func(other *ast.CallExpr) bool {
-		return syntax.Calls(e.Info, other, "(*time.Timer).Reset", "(*time.Ticker).Reset") &&
-			sameText(syntax.Receiver(other), syntax.Receiver(stop))
+		return isReset(other) && sameText(syntax.Receiver(other), syntax.Receiver(stop))
 	}
 	isChannel := func(x *ast.SelectorExpr) bool { return x.Sel.Name == "C" && sameText(x.X, syntax.Receiver(stop)) }
 	for _, stmt := range syntax.Following(syntax.Statement(call)) {

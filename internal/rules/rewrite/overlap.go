@@ -24,19 +24,24 @@ var (
 	// writingMethods write to whatever lies behind their receiver.
 	writingMethods = regexp.MustCompile(`^\(\*(bufio\.Writer|os\.File|log(/slog)?\.Logger)\)\.` +
 		`(Write|WriteString|WriteByte|WriteRune|Flush|Print\w*|Debug|Info|Warn|Error)$`)
-	// namedPipes are the functions that make a pipe which is then opened like a file.
-	namedPipes = []string{"syscall.Mkfifo", "golang.org/x/sys/unix.Mkfifo"}
+	// namedPipes make a pipe that can be opened by a path. For os.Pipe, that is one in /dev/fd.
+	namedPipes = []string{
+		"os.Pipe", "syscall.Pipe", "syscall.Pipe2", "syscall.Mkfifo", "syscall.Mknod",
+		"golang.org/x/sys/unix.Mkfifo", "golang.org/x/sys/unix.Mknod",
+	}
 )
 
 // canWriteInTurn checks the writes of a task that is started in a region of its starter, and notes what they cost.
 // isDone matches the task's call of Done.
 func (e *editor) canWriteInTurn(t task, region []inspector.Cursor, isDone prove.Handled) error {
 	taskWrites := func(apartFrom prove.Handled) bool {
-		isLeftOut := func(c inspector.Cursor) bool { return isDone(c) || apartFrom(c) }
+		isLeftOut := func(c inspector.Cursor) bool { return isDone(c) || apartFrom(c) && !e.formatsWithOutput(c) }
 		return e.CallEffects(isLeftOut, t.function).Has(prove.Output)
 	}
 	starterWrites := func(apartFrom prove.Handled) bool {
-		isLeftOut := func(c inspector.Cursor) bool { return e.isBookkeeping(c, t) || apartFrom(c) }
+		isLeftOut := func(c inspector.Cursor) bool {
+			return e.isBookkeeping(c, t) || apartFrom(c) && !e.formatsWithOutput(c)
+		}
 		return e.Effects(isLeftOut, region...).Has(prove.Output)
 	}
 	if taskWrites(e.gainsNothingByOverlap) {
@@ -55,6 +60,13 @@ func (e *editor) canWriteInTurn(t task, region []inspector.Cursor, isDone prove.
 		return nil
 	}
 	return errors.New("the tasks may write to a pipe or a socket, whose reader may need another write beside theirs")
+}
+
+// formatsWithOutput reports whether a call's argument has a method, such as String, that itself writes somewhere.
+func (e *editor) formatsWithOutput(call inspector.Cursor) bool {
+	return slices.ContainsFunc(call.Node().(*ast.CallExpr).Args, func(arg ast.Expr) bool {
+		return e.FormatEffects(call.Child(arg)).Has(prove.Output)
+	})
 }
 
 // mayCall reports whether the program's own code may call one of the named functions.

@@ -181,6 +181,9 @@ func (e *editor) importsRecoverer() bool {
 	return slices.ContainsFunc(e.source.files, func(f *file) bool { return recovers(f.pkg.Types) })
 }
 
+// formattingMethods are those that package fmt calls, and those that an Error method reaches through package errors.
+var formattingMethods = []string{"String", "GoString", "Error", "Format", "Is", "As", "Unwrap"}
+
 // mayRunWhileFormatting reports whether a method that package fmt calls may lead to the code at c.
 // Package fmt prints the panic of such a method, and goes on.
 func (e *editor) mayRunWhileFormatting(c inspector.Cursor) bool {
@@ -192,7 +195,7 @@ func (e *editor) mayRunWhileFormatting(c inspector.Cursor) bool {
 	for _, root := range e.source.own {
 		for method := range root.Preorder((*ast.FuncDecl)(nil)) {
 			decl := method.Node().(*ast.FuncDecl)
-			if decl.Recv == nil || !slices.Contains([]string{"String", "GoString", "Error", "Format"}, decl.Name.Name) {
+			if decl.Recv == nil || !slices.Contains(formattingMethods, decl.Name.Name) {
 				continue
 			}
 			if !e.Effects(notice, method).Only(^prove.Unknown) || reached {

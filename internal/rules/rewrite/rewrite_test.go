@@ -10,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -42,6 +43,14 @@ func TestTraps(t *testing.T) {
 	archives, err := filepath.Glob("testdata/traps*.txtar")
 	must(t, err)
 	check(t, archives...)
+}
+
+// TestLinuxTraps does the same for programs that build only on Linux.
+func TestLinuxTraps(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("needs Linux")
+	}
+	check(t, "testdata/linux.txtar")
 }
 
 // TestOldPanics checks a module in which panics behave as they did in earlier releases of Go and errgroup.

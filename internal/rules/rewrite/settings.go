@@ -96,7 +96,7 @@ func (e *editor) setMemoryLimit(main inspector.Cursor, value string) bool {
 
 // setAtStart calls a function of runtime/debug at the start of main, unless the variable is set.
 func (e *editor) setAtStart(main inspector.Cursor, variable, function, argument, comment string) bool {
-	if e.mayCall("runtime/debug."+function) || e.mayUnset(variable) {
+	if e.mayCall("runtime/debug."+function) || e.mayChangeBeforeMain(variable) {
 		return false
 	}
 	body := syntax.Body(main).Node()
@@ -107,14 +107,36 @@ func (e *editor) setAtStart(main inspector.Cursor, variable, function, argument,
 	return true
 }
 
-// mayUnset reports whether the program may remove a variable from its environment. The runtime has read it by then,
-// but the patch would take it to be unset, and override it.
-func (e *editor) mayUnset(variable string) bool {
-	if e.mayCall("os.Clearenv") || e.source.mayCallUnseen("os.Unsetenv") {
+// mayChangeBeforeMain reports whether the program may set or remove a variable of its environment before main starts.
+// The runtime has read it by then, so the patch would not see the value that counts.
+func (e *editor) mayChangeBeforeMain(variable string) bool {
+	changers := []string{"os.Setenv", "os.Unsetenv", "os.Clearenv", "syscall.Setenv", "syscall.Unsetenv", "syscall.Clearenv"}
+	if e.source.mayCallUnseen(changers...) {
 		return true
 	}
-	return slices.ContainsFunc(e.source.callsOf("os.Unsetenv"), func(call inspector.Cursor) bool {
-		name := e.Info.Types[call.Node().(*ast.CallExpr).Args[0]].Value
-		return name == nil || constant.StringVal(name) == variable
+	return slices.ContainsFunc(e.source.callsOf(changers...), func(call inspector.Cursor) bool {
+		if args := call.Node().(*ast.CallExpr).Args; len(args) > 0 {
+			if name := e.Info.Types[args[0]].Value; name != nil && constant.StringVal(name) != variable {
+				return false
+			}
+		}
+		return e.mayRunBeforeMain(call, map[inspector.Cursor]bool{})
+	})
+}
+
+// mayRunBeforeMain reports whether an init function or a variable's initialiser may lead to the code at c.
+// Any method may, since it can be called without being named.
+func (e *editor) mayRunBeforeMain(c inspector.Cursor, seen map[inspector.Cursor]bool) bool {
+	top := syntax.TopLevel(c)
+	if seen[top] {
+		return false
+	}
+	seen[top] = true
+	decl, isFunc := top.Node().(*ast.FuncDecl)
+	if !isFunc || decl.Recv != nil || decl.Name.Name == "init" {
+		return true
+	}
+	return slices.ContainsFunc(e.Uses(e.Info.Defs[decl.Name]), func(use inspector.Cursor) bool {
+		return e.mayRunBeforeMain(use, seen)
 	})
 }

@@ -78,6 +78,58 @@ func TestSettingsTraps(t *testing.T) {
 		{"timersTickAfterStop", timers, "", false, files{
 			"main.go": "func main() { t := time.NewTicker(time.Millisecond); time.Sleep(100 * time.Millisecond); t.Stop()\nselect {\ncase <-t.C: fmt.Println(\"last flush\")\ndefault: } }",
 		}},
+		// The program blanks the variable for its children, and the variable must still win.
+		{"gcSetToEmpty", gc, "GOGC=50", false, files{
+			"main.go": "func init() { os.Setenv(\"GOGC\", \"\") }\nfunc main() { show() }", "show.go": showsLimits,
+		}},
+		// The program removes the variable through package syscall.
+		{"gcUnsetBySyscall", gc, "GOGC=50", false, files{
+			"main.go": "package main\nimport \"syscall\"\nfunc init() { syscall.Unsetenv(\"GOGC\") }\nfunc main() { show() }", "show.go": showsLimits,
+		}},
+		// The program removes a list of variables through a function value.
+		{"gcUnsetInLoop", gc, "GOGC=50", false, files{
+			"main.go": "var drop = os.Unsetenv\nfunc init() { for _, k := range []string{\"GOGC\"} { drop(k) } }\nfunc main() { show() }", "show.go": showsLimits,
+		}},
+		// The program sets variables from a table that blanks the limit.
+		{"limitBlankedFromTable", limit, "GOMEMLIMIT=2GiB", false, files{
+			"main.go": "func init() { for k, v := range map[string]string{\"GOMEMLIMIT\": \"\"} { os.Setenv(k, v) } }\nfunc main() { show() }", "show.go": showsLimits,
+		}},
+		// The program builds the name of the variable that it removes.
+		{"limitUnsetByJoinedName", limit, "GOMEMLIMIT=2GiB", false, files{
+			"main.go": "func drop(s string) bool { return os.Unsetenv(\"GO\"+s) == nil }\nvar dropped = drop(\"MEMLIMIT\")\nfunc main() { show() }", "show.go": showsLimits,
+		}},
+		// The program reads the result of Stop through an interface.
+		{"timersStopByInterface", timers, "", false, files{
+			"main.go": "type stopper interface{ Stop() bool }\nfunc inTime(s stopper) bool { return s.Stop() }\nfunc main() { t := time.NewTimer(time.Millisecond); time.Sleep(100 * time.Millisecond); fmt.Println(inTime(t)) }",
+		}},
+		// The program reads the result of a promoted Stop as a method value.
+		{"timersStopEmbedded", timers, "", false, files{
+			"main.go": "type budget struct{ *time.Timer }\nfunc main() { b := budget{time.NewTimer(time.Millisecond)}; stop := b.Stop; time.Sleep(100 * time.Millisecond); fmt.Println(stop()) }",
+		}},
+		// A helper stops the ticker, and its caller handles the tick that was due.
+		{"timersStopInHelper", timers, "", false, files{
+			"main.go": "func work(t *time.Ticker) { defer t.Stop(); time.Sleep(100 * time.Millisecond) }\nfunc main() { t := time.NewTicker(time.Millisecond); work(t)\nselect {\ncase <-t.C: fmt.Println(\"last flush\")\ndefault: } }",
+		}},
+		// The program slows a ticker and then handles the tick that was due.
+		{"timersTickAfterReset", timers, "", false, files{
+			"main.go": "func main() { t := time.NewTicker(time.Millisecond); time.Sleep(100 * time.Millisecond); t.Reset(time.Hour)\nselect {\ncase <-t.C: fmt.Println(\"flush\")\ndefault: } }",
+		}},
+		// The program knows that the timer has fired, and empties it after Stop without a test.
+		{"timersBareDrain", timers, "", false, files{
+			"main.go": "func main() { t := time.NewTimer(time.Millisecond); time.Sleep(100 * time.Millisecond); t.Stop(); <-t.C; fmt.Println(\"done\") }",
+		}},
+		// The program uses the tick after Stop through a copy of the channel.
+		{"timersAliasAfterStop", timers, "", false, files{
+			"main.go": "func main() { t := time.NewTimer(time.Millisecond); due := t.C; time.Sleep(100 * time.Millisecond); t.Stop()\nselect {\ncase <-due: fmt.Println(\"late\")\ndefault: } }",
+		}},
+		// The default case of the drain tells the program that it was in time.
+		{"timersDrainWithDefault", timers, "", false, files{
+			"main.go": "func main() { t := time.NewTimer(time.Millisecond); time.Sleep(100 * time.Millisecond); t.Stop()\nselect {\ncase <-t.C:\ndefault: fmt.Println(\"in time\") } }",
+		}},
+		// The environment changes only after the patch has looked at it.
+		{"gcSetLater", gc, "GOGC=50", true, files{
+			"main.go": "func set(name string) { os.Setenv(name, \"\") }\nfunc main() { set(\"GOGC\"); show() }", "show.go": showsLimits,
+		}},
 		// Emptying the channel after Stop works with both kinds of timer, and AfterFunc has no channel.
 		{"timersOnlyDrained", timers, "", true, files{
 			"main.go": "func main() { t := time.NewTimer(0); if !t.Stop() { <-t.C }\n" +
