@@ -95,6 +95,25 @@ func (e *editor) isVariable(x ast.Node, names ...string) bool {
 	return v != nil && slices.Contains(names, v.Pkg().Path()+"."+v.Name())
 }
 
+// mayCall reports whether the program's own code may call one of the named functions.
+func (e *editor) mayCall(names ...string) bool {
+	return len(e.source.callsOf(names...)) > 0 || e.source.mayCallUnseen(names...)
+}
+
+// parameterFor returns the parameter that gets the value of arg, or nil if that is not known.
+func (e *editor) parameterFor(arg inspector.Cursor) *types.Var {
+	kind, index := arg.ParentEdge()
+	if kind != edge.CallExpr_Args || !e.Callee(arg.Parent()).Valid() {
+		return nil
+	}
+	// A method may be called with its receiver as the first argument, which moves the others.
+	signature := e.Signature(e.Callee(arg.Parent()))
+	if signature.Variadic() || signature.Params().Len() != len(arg.Parent().Node().(*ast.CallExpr).Args) {
+		return nil
+	}
+	return signature.Params().At(index)
+}
+
 // find returns the cursor of n, which must be in the same declaration as near.
 func find(near inspector.Cursor, n ast.Node) inspector.Cursor {
 	c, _ := syntax.TopLevel(near).FindNode(n)

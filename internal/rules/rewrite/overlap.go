@@ -69,11 +69,6 @@ func (e *editor) formatsWithOutput(call inspector.Cursor) bool {
 	})
 }
 
-// mayCall reports whether the program's own code may call one of the named functions.
-func (e *editor) mayCall(names ...string) bool {
-	return len(e.source.callsOf(names...)) > 0 || e.source.mayCallUnseen(names...)
-}
-
 // writerOf returns the file, the buffer or the logger that a call writes to. If it names none, the result is not valid.
 func (e *editor) writerOf(c inspector.Cursor) inspector.Cursor {
 	if writingMethods.MatchString(syntax.CalleeName(e.Info, c.Node())) {

@@ -240,20 +240,11 @@ func (e *editor) hasUnseenCaller(c inspector.Cursor, seen map[inspector.Cursor]b
 // callsThroughParameter returns the calls of a function literal that is passed to a
 // function which does nothing with it but call it. It reports false for any other function.
 func (e *editor) callsThroughParameter(fn inspector.Cursor) (calls []inspector.Cursor, complete bool) {
-	kind, index := fn.ParentEdge()
-	if kind != edge.CallExpr_Args {
+	param := e.parameterFor(fn)
+	if param == nil {
 		return nil, false
 	}
-	callee := e.Callee(fn.Parent())
-	if !callee.Valid() {
-		return nil, false
-	}
-	// A method may be called with its receiver as the first argument, which moves the others.
-	signature := e.Signature(callee)
-	if signature.Variadic() || signature.Params().Len() != len(fn.Parent().Node().(*ast.CallExpr).Args) {
-		return nil, false
-	}
-	for _, use := range e.Uses(signature.Params().At(index)) {
+	for _, use := range e.Uses(param) {
 		if use.ParentEdgeKind() != edge.CallExpr_Fun {
 			return nil, false
 		}

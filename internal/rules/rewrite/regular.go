@@ -57,15 +57,11 @@ func (e *editor) keepsFileLocal(use inspector.Cursor, mayPass bool) bool {
 	if method != "" {
 		return call.ParentEdgeKind() != edge.GoStmt_Call
 	}
-	kind, index := use.ParentEdge()
-	if !mayPass || kind != edge.CallExpr_Args || !syntax.RunsNow(use.Parent()) || !e.Callee(use.Parent()).Valid() {
+	param := e.parameterFor(use)
+	if !mayPass || param == nil || !syntax.RunsNow(use.Parent()) {
 		return false
 	}
-	signature := e.Signature(e.Callee(use.Parent()))
-	if signature.Variadic() || signature.Params().Len() != len(use.Parent().Node().(*ast.CallExpr).Args) {
-		return false
-	}
-	return syntax.All(e.Uses(signature.Params().At(index)), func(inner inspector.Cursor) bool {
+	return syntax.All(e.Uses(param), func(inner inspector.Cursor) bool {
 		return e.keepsFileLocal(inner, false)
 	})
 }
