@@ -2,6 +2,7 @@ package rewrite
 
 import (
 	"go/ast"
+	"go/token"
 	"go/types"
 	"path/filepath"
 	"slices"
@@ -63,8 +64,55 @@ func (e *editor) mayMissTick() bool {
 			}
 		}
 	}
-	return e.source.mayCallUnseen(stoppers...) || len(stops) > 0 && peeks ||
-		slices.ContainsFunc(stops, e.actsOnStopResult) || slices.ContainsFunc(stops, e.takesTickAfterStop)
+	if e.source.mayCallUnseen(stoppers...) || len(stops) > 0 && peeks {
+		return true
+	}
+	return slices.ContainsFunc(stops, func(call inspector.Cursor) bool {
+		timer := e.Follow(find(call, syntax.Receiver(call.Node().(*ast.CallExpr))))
+		hasNoChannel := func(source inspector.Cursor) bool { return syntax.Calls(e.Info, source.Node(), "time.AfterFunc") }
+		if !timer.Open && syntax.All(timer.Sources, hasNoChannel) {
+			return false
+		}
+		if actsOnStopResult(call) {
+			return true
+		}
+		if e.isReset(call.Node().(*ast.CallExpr)) {
+			return !followsReceive(call)
+		}
+		return syntax.RunsNow(call) && e.takesTickAfterStop(call)
+	})
+}
+
+func (e *editor) isReset(call *ast.CallExpr) bool {
+	return strings.HasSuffix(syntax.CalleeName(e.Info, call), ").Reset")
+}
+
+// followsReceive reports whether a call of Reset comes after a receive from the same timer: in the case that
+// received, or straight after a statement that does. Otherwise an old tick may end the next wait early.
+func followsReceive(call inspector.Cursor) bool {
+	timer := syntax.Receiver(call.Node().(*ast.CallExpr))
+	receives := func(stmt ast.Stmt) bool {
+		channel, ok := syntax.ReceivedFrom(stmt).(*ast.SelectorExpr)
+		return ok && sameText(channel.X, timer)
+	}
+	for clause := range call.Enclosing((*ast.CommClause)(nil)) {
+		if receives(clause.Node().(*ast.CommClause).Comm) {
+			return true
+		}
+	}
+	if !syntax.Statement(call).Valid() {
+		return false
+	}
+	before, ok := syntax.Statement(call).PrevSibling()
+	if !ok {
+		return false
+	}
+	// The drain may stand under "if !t.Stop()".
+	if check, isIf := before.Node().(*ast.IfStmt); isIf && len(check.Body.List) == 1 {
+		before = find(before, check.Body.List[0])
+	}
+	drain, isStmt := before.Node().(ast.Stmt)
+	return isStmt && onlyDrains(drain) && syntax.Contains(drain, receives)
 }
 
 // mayStopThroughInterface matches a call of an interface's method that has the form of a timer's Stop or Reset.
@@ -88,13 +136,8 @@ func (e *editor) peeksAtTimer(choice *ast.SelectStmt) bool {
 
 // actsOnStopResult reports whether the result of Stop or Reset decides more than whether to empty the channel.
 // With the new timers, it is true for one that has fired unnoticed.
-func (e *editor) actsOnStopResult(call inspector.Cursor) bool {
+func actsOnStopResult(call inspector.Cursor) bool {
 	if syntax.Is[*ast.ExprStmt](call.Parent().Node()) || !syntax.RunsNow(call) || syntax.IsDiscarded(call) {
-		return false
-	}
-	timer := e.Follow(find(call, syntax.Receiver(call.Node().(*ast.CallExpr))))
-	hasNoChannel := func(source inspector.Cursor) bool { return syntax.Calls(e.Info, source.Node(), "time.AfterFunc") }
-	if !timer.Open && syntax.All(timer.Sources, hasNoChannel) {
 		return false
 	}
 	for outer := range call.Enclosing((*ast.IfStmt)(nil)) {
@@ -109,14 +152,22 @@ func (e *editor) actsOnStopResult(call inspector.Cursor) bool {
 // The new timers have dropped that tick.
 func (e *editor) takesTickAfterStop(call inspector.Cursor) bool {
 	stop := call.Node().(*ast.CallExpr)
-	isReset := func(n *ast.CallExpr) bool { return strings.HasSuffix(syntax.CalleeName(e.Info, n), ").Reset") }
-	if !syntax.Statement(call).Valid() || !syntax.RunsNow(call) || isReset(stop) {
+	if !syntax.Statement(call).Valid() {
 		return false
 	}
 	restarts := func(other *ast.CallExpr) bool {
-		return isReset(other) && sameText(syntax.Receiver(other), syntax.Receiver(stop))
+		return e.isReset(other) && sameText(syntax.Receiver(other), syntax.Receiver(stop))
 	}
-	isChannel := func(x *ast.SelectorExpr) bool { return x.Sel.Name == "C" && sameText(x.X, syntax.Receiver(stop)) }
+	takesTick := func(receive *ast.UnaryExpr) bool {
+		if receive.Op != token.ARROW {
+			return false
+		}
+		if field, ok := receive.X.(*ast.SelectorExpr); ok && field.Sel.Name == "C" {
+			return sameText(field.X, syntax.Receiver(stop))
+		}
+		// Any other variable of this type may be a copy of the channel.
+		return e.variable(receive.X) != nil && mayBeTimerChannel(e.Info.TypeOf(receive.X))
+	}
 	for _, stmt := range syntax.Following(syntax.Statement(call)) {
 		if syntax.Contains(stmt.Node(), restarts) {
 			return false
@@ -124,7 +175,7 @@ func (e *editor) takesTickAfterStop(call inspector.Cursor) bool {
 		// With no tick left, a receive that can block would wait for ever.
 		choice, isSelect := stmt.Node().(*ast.SelectStmt)
 		isDrain := isSelect && onlyDrains(choice)
-		if syntax.Contains(stmt.Node(), isChannel) && !isDrain {
+		if syntax.Contains(stmt.Node(), takesTick) && !isDrain {
 			return true
 		}
 	}

@@ -126,6 +126,25 @@ func TestSettingsTraps(t *testing.T) {
 		{"timersDrainWithDefault", timers, "", false, files{
 			"main.go": "func main() { t := time.NewTimer(time.Millisecond); time.Sleep(100 * time.Millisecond); t.Stop()\nselect {\ncase <-t.C:\ndefault: fmt.Println(\"in time\") } }",
 		}},
+		// The tick that was due ends the wait after Reset at once.
+		{"timersWaitAfterReset", timers, "", false, files{
+			"main.go": "func main() { t := time.NewTimer(0); time.Sleep(50 * time.Millisecond); t.Reset(time.Hour); <-t.C }",
+		}},
+		// The program waits for the tick after Stop through a copy of the channel.
+		{"timersWaitOnCopy", timers, "", false, files{
+			"main.go": "func main() { t := time.NewTimer(0); due := t.C; time.Sleep(50 * time.Millisecond); t.Stop(); <-due }",
+		}},
+		// A timer that is reset where its tick was received, or once it is drained, holds no old tick.
+		{"timersResetWhenEmpty", timers, "", true, files{
+			"main.go": "func main() { t := time.NewTimer(0); defer t.Stop()\n" +
+				"select { case <-t.C: fmt.Println(1); t.Reset(time.Hour) }\n" +
+				"if !t.Stop() { <-t.C }\nt.Reset(0); <-t.C }",
+		}},
+		// A ticker that is stopped and replaced has its channel copied, but no old tick is taken.
+		{"timersReplaced", timers, "", true, files{
+			"main.go": "func main() { t := time.NewTicker(time.Hour); due := t.C\n" +
+				"for i := 0; i < 2; i++ { if i == 0 { t.Stop(); t = time.NewTicker(1); due = t.C } else { <-due } } }",
+		}},
 		// The environment changes only after the patch has looked at it.
 		{"gcSetLater", gc, "GOGC=50", true, files{
 			"main.go": "func set(name string) { os.Setenv(name, \"\") }\nfunc main() { set(\"GOGC\"); show() }", "show.go": showsLimits,
