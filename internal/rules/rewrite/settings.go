@@ -125,7 +125,7 @@ func (e *editor) mayChangeBeforeMain(variable string) bool {
 }
 
 // mayRunBeforeMain reports whether an init function or a variable's initialiser may lead to the code at c.
-// Any method may, since it can be called without being named.
+// So may a method that can be called without being named.
 func (e *editor) mayRunBeforeMain(c inspector.Cursor, seen map[inspector.Cursor]bool) bool {
 	top := syntax.TopLevel(c)
 	if seen[top] {
@@ -133,10 +133,14 @@ func (e *editor) mayRunBeforeMain(c inspector.Cursor, seen map[inspector.Cursor]
 	}
 	seen[top] = true
 	decl, isFunc := top.Node().(*ast.FuncDecl)
-	if !isFunc || decl.Recv != nil || decl.Name.Name == "init" {
+	if !isFunc || decl.Name.Name == "init" {
 		return true
 	}
-	return slices.ContainsFunc(e.Uses(e.Info.Defs[decl.Name]), func(use inspector.Cursor) bool {
+	fn := e.Info.Defs[decl.Name]
+	if decl.Recv != nil && !e.SeesAllUses(fn) {
+		return true
+	}
+	return slices.ContainsFunc(e.Uses(fn), func(use inspector.Cursor) bool {
 		return e.mayRunBeforeMain(use, seen)
 	})
 }

@@ -145,6 +145,17 @@ func TestSettingsTraps(t *testing.T) {
 			"main.go": "func main() { t := time.NewTicker(time.Hour); due := t.C\n" +
 				"for i := 0; i < 2; i++ { if i == 0 { t.Stop(); t = time.NewTicker(1); due = t.C } else { <-due } } }",
 		}},
+		// An init function reaches the method through an interface.
+		{"gcClearedByMethod", gc, "GOGC=50", false, files{
+			"main.go": "type env struct{}\nfunc (env) clean() { os.Clearenv() }\n" +
+				"func init() { interface{ clean() }(env{}).clean() }\nfunc main() { show() }",
+			"show.go": showsLimits,
+		}},
+		// Only main calls the method.
+		{"gcClearedByMethodLater", gc, "GOGC=50", true, files{
+			"main.go": "type env struct{}\nfunc (env) clean() { os.Clearenv() }\nfunc main() { env{}.clean(); show() }",
+			"show.go": showsLimits,
+		}},
 		// The environment changes only after the patch has looked at it.
 		{"gcSetLater", gc, "GOGC=50", true, files{
 			"main.go": "func set(name string) { os.Setenv(name, \"\") }\nfunc main() { set(\"GOGC\"); show() }", "show.go": showsLimits,
