@@ -82,9 +82,7 @@ func (t *trial) proposeFor(ctx context.Context, f *report.Finding) bool {
 	if len(found) == 0 && f.EnvSaving != nil && t.Only == "" {
 		t.leaveUntried(f, whyNot+"; only a setting was tried")
 	}
-	if env := settingsFor(f); len(env) > 0 {
-		c := newSetting(env)
-		c.Predicted = cmp.Or(f.EnvSaving, f.Saving)
+	if c := t.settingFor(ctx, f); c != nil {
 		found = append(found, c)
 	}
 	upgrade, whyNoUpgrade := t.upgradeFor(ctx, f)
@@ -172,6 +170,33 @@ func (t *trial) loadSource(ctx context.Context) *rewrite.Source {
 	}
 	t.source = source
 	return source
+}
+
+// settingFor returns the candidate that sets a finding's variables, or nil if it has none that are safe.
+func (t *trial) settingFor(ctx context.Context, f *report.Finding) *candidate {
+	env := settingsFor(f)
+	if len(env) == 0 {
+		return nil
+	}
+	c := newSetting(env)
+	c.Predicted = cmp.Or(f.EnvSaving, f.Saving)
+	if !slices.Contains(env, rewrite.NewTimers) {
+		return c
+	}
+	c.Cautions = append(c.Cautions, "with the new timers, Stop and Reset take back a tick that is due; "+
+		"nothing shows that a dependency, or a program whose source could not be read, does not expect that tick")
+	if !t.editable() {
+		return c
+	}
+	// No run can show that the setting is safe, since the code that it breaks may be on a path that is not taken.
+	if err := t.loadSource(ctx).CheckNewTimers(); err != nil {
+		// The finding's own remedy is to make the setting.
+		f.Remedy = "stop each timer or ticker as soon as nothing waits for it"
+		t.leaveUntried(f, fmt.Sprintf("%s could change what the program does: %v; "+
+			"if you know that it does not, measure it with --env", rewrite.NewTimers, err))
+		return nil
+	}
+	return c
 }
 
 // settingsFor returns the variables that a finding recommends.

@@ -40,7 +40,7 @@ func (s *Source) Settings(env []string, mainPackage string) (Change, bool) {
 		case "GOMEMLIMIT":
 			done = e.setMemoryLimit(main, value)
 		case "GODEBUG":
-			done = value == timerSetting+"=0" && e.useNewTimers(main)
+			done = setting == NewTimers && e.useNewTimers(main)
 		}
 		if !done || e.err != nil {
 			return Change{}, false

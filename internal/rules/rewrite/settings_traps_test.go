@@ -134,6 +134,52 @@ func TestSettingsTraps(t *testing.T) {
 		{"timersWaitOnCopy", timers, "", false, files{
 			"main.go": "func main() { t := time.NewTimer(0); due := t.C; time.Sleep(50 * time.Millisecond); t.Stop(); <-due }",
 		}},
+		// A helper stops the timer, and its caller waits for the tick that was due.
+		{"timersWaitInCaller", timers, "", false, files{
+			"main.go": "func halt(t *time.Timer) { t.Stop() }\n" +
+				"func main() { t := time.NewTimer(0); time.Sleep(50 * time.Millisecond); halt(t); <-t.C }",
+		}},
+		// The stop is deferred, and the wait is two calls further out.
+		{"timersWaitAfterDeferredStop", timers, "", false, files{
+			"main.go": "type job struct{ t *time.Timer }\nfunc (j job) work() { defer j.t.Stop() }\nfunc (j job) run() { j.work() }\n" +
+				"func main() { t := time.NewTimer(0); time.Sleep(50 * time.Millisecond); job{t}.run(); <-t.C }",
+		}},
+		// The stop is in a block, and the wait comes after that block.
+		{"timersWaitAfterBlock", timers, "", false, files{
+			"main.go": "func main() { t := time.NewTimer(0); time.Sleep(50 * time.Millisecond); if len(os.Args) > 0 { t.Stop() }\n<-t.C }",
+		}},
+		// A loop over the channel gets the tick that was due.
+		{"timersRangeAfterStop", timers, "", false, files{
+			"main.go": "func main() { t := time.NewTimer(0); time.Sleep(50 * time.Millisecond); t.Stop(); for range t.C { break } }",
+		}},
+		// The timer is reset only once the tick that was due has been handled.
+		{"timersResetAfterOldTick", timers, "", false, files{
+			"main.go": "func main() { t := time.NewTimer(0); time.Sleep(50 * time.Millisecond); t.Stop()\n" +
+				"select { case <-t.C: fmt.Println(1); t.Reset(time.Hour) } }",
+		}},
+		// The caller waits for other timers than the one that the helper stops.
+		{"timersOthersInCaller", timers, "", true, files{
+			"main.go": "func halt(t *time.Timer) { t.Stop() }\n" +
+				"func main() { halt(time.NewTimer(0)); other := time.NewTimer(0); <-other.C; <-time.After(0) }",
+		}},
+		// The wait is in a function that is called after the stop.
+		{"timersWaitInCallee", timers, "", false, files{
+			"main.go": "func wait(t *time.Timer) { <-t.C }\n" +
+				"func main() { t := time.NewTimer(0); time.Sleep(50 * time.Millisecond); t.Stop(); wait(t) }",
+		}},
+		// A break leads past the return, to the wait.
+		{"timersWaitAfterBreak", timers, "", false, files{
+			"main.go": "func main() { t := time.NewTimer(0); time.Sleep(50 * time.Millisecond); for { t.Stop(); if len(os.Args) > 0 { break }; return }\n<-t.C }",
+		}},
+		// A field of the program's own has the name of the timer's, and a copy of its channel.
+		{"timersWaitOnOwnField", timers, "", false, files{
+			"main.go": "type alarm struct{ C <-chan time.Time }\n" +
+				"func main() { t := time.NewTimer(0); time.Sleep(50 * time.Millisecond); a := alarm{t.C}; t.Stop(); <-a.C }",
+		}},
+		// The path that stops the timer returns before the wait.
+		{"timersStopThenReturn", timers, "", true, files{
+			"main.go": "func main() { t := time.NewTimer(0); if len(os.Args) > 1 { t.Stop(); return }\n<-t.C }",
+		}},
 		// A timer that is reset where its tick was received, or once it is drained, holds no old tick.
 		{"timersResetWhenEmpty", timers, "", true, files{
 			"main.go": "func main() { t := time.NewTimer(0); defer t.Stop()\n" +
