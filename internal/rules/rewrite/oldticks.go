@@ -37,6 +37,14 @@ func (e *editor) ignoresKindOfTimer() error {
 			return fmt.Errorf("%s may measure a timer's channel, which would always give zero", e.describe(call.Node()))
 		}
 	}
+	for _, root := range e.source.own {
+		for _, conversion := range e.InterfaceConversions(root) {
+			if mayBeTimerChannel(conversion.From) {
+				return fmt.Errorf("%s may pass a timer's channel to reflection or generic code, "+
+					"where its use cannot be followed", e.describe(conversion.At))
+			}
+		}
+	}
 	if e.source.mayCallUnseen(stoppers...) {
 		return errors.New("a timer may be stopped through a function value or in a file for another system, " +
 			"by code that expects to receive the tick that was due")

@@ -15,7 +15,7 @@ import (
 )
 
 // Settings returns the patch that builds settings such as "GOGC=400" into a main package, which is named by
-// its import path. It reports false if any of them cannot be built in, or if the program already sets it.
+// its import path. It reports false if any of them cannot be built in, or if the program sets or reads it.
 //
 //	func main() {    =>    func main() {
 //	                           if os.Getenv("GOGC") == "" {
@@ -96,7 +96,7 @@ func (e *editor) setMemoryLimit(main inspector.Cursor, value string) bool {
 
 // setAtStart calls a function of runtime/debug at the start of main, unless the variable is set.
 func (e *editor) setAtStart(main inspector.Cursor, variable, function, argument, comment string) bool {
-	if e.mayCall("runtime/debug."+function) || e.mayChangeBeforeMain(variable) {
+	if e.mayCall("runtime/debug."+function) || e.mayChangeBeforeMain(variable) || e.mayReadBack(variable) {
 		return false
 	}
 	body := syntax.Body(main).Node()
@@ -105,6 +105,21 @@ func (e *editor) setAtStart(main inspector.Cursor, variable, function, argument,
 	debugName := e.imported(body, "runtime/debug")
 	e.insertBelow(body.Pos()+1, code, comment, osName, variable, debugName, function, argument)
 	return true
+}
+
+// metricOf gives the name under which runtime/metrics reports the value of a variable.
+var metricOf = map[string]string{"GOGC": "/gc/gogc:percent", "GOMEMLIMIT": "/gc/gomemlimit:bytes"}
+
+// mayReadBack reports whether the program asks runtime/metrics for the value of a variable.
+// It may size a cache or a batch from the answer, which the patch would change.
+func (e *editor) mayReadBack(variable string) bool {
+	metric := metricOf[variable]
+	isMetric := func(x ast.Expr) bool {
+		value := e.Info.Types[x].Value
+		return value != nil && value.Kind() == constant.String && constant.StringVal(value) == metric
+	}
+	namesMetric := func(root inspector.Cursor) bool { return syntax.Contains(root.Node(), isMetric) }
+	return slices.ContainsFunc(e.source.own, namesMetric) || e.source.otherSystemsMention(metric)
 }
 
 // mayChangeBeforeMain reports whether the program may set or remove a variable of its environment before main starts.

@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-const printsSettings = `package main
+const showsSettings = `package main
 
 import (
 	"fmt"
@@ -17,24 +17,30 @@ import (
 	"time"
 )
 
-var debug = "this name is taken"
-
-func main() {
+func show() {
 	samples := []metrics.Sample{{Name: "/gc/gogc:percent"}, {Name: "/gc/gomemlimit:bytes"}}
 	metrics.Read(samples)
-	// Only the new timers have channels with no capacity. The rewrite does not look through reflection.
+	// Only the new timers have channels with no capacity.
 	hasNewTimers := reflect.ValueOf(time.After(0)).Cap() == 0
 	fmt.Println(samples[0].Value.Uint64(), samples[1].Value.Uint64()>>20, hasNewTimers)
 }
 `
 
+// patchSettings asks for the patch, and gives the program a function show that prints the settings in force.
+// A program that reads them gets no patch, so show is empty until the patch has been made.
+func (m *module) patchSettings(settings ...string) (Change, bool) {
+	m.write("show.go", []byte("package main\nfunc show() {}\n"))
+	change, ok := m.load().Settings(settings, "example.com/m")
+	m.write("show.go", []byte(showsSettings))
+	return change, ok
+}
+
 func TestSettingsTakeEffectUnlessTheVariableIsSet(t *testing.T) {
 	t.Parallel()
 	m := newModule(t)
 	m.write("go.mod", []byte("module example.com/m\n\ngo 1.17\n"))
-	m.write("main.go", []byte(printsSettings))
-	settings := []string{"GOGC=400", "GOMEMLIMIT=512MiB", "GODEBUG=asynctimerchan=0"}
-	change, ok := m.load().Settings(settings, "example.com/m")
+	m.write("main.go", []byte("package main\n\nvar debug = \"this name is taken\"\n\nfunc main() {\n\tshow()\n}\n"))
+	change, ok := m.patchSettings("GOGC=400", "GOMEMLIMIT=512MiB", "GODEBUG=asynctimerchan=0")
 	if !ok {
 		t.Fatal("no patch")
 	}

@@ -11,15 +11,6 @@ import (
 	"time"
 )
 
-const showsLimits = `package main
-import ("fmt"; "runtime/metrics")
-func show() {
-	s := []metrics.Sample{{Name: "/gc/gogc:percent"}, {Name: "/gc/gomemlimit:bytes"}}
-	metrics.Read(s)
-	fmt.Println(s[0].Value.Uint64(), s[1].Value.Uint64())
-}
-`
-
 // TestSettingsTraps checks programs that a built-in setting would break.
 func TestSettingsTraps(t *testing.T) {
 	t.Parallel()
@@ -37,13 +28,12 @@ func TestSettingsTraps(t *testing.T) {
 		}},
 		// The variable is set but has been cleared before main starts, and must still win.
 		{"gcEnvironmentCleared", gc, "GOGC=50", false, files{
-			"main.go": "func init() { os.Clearenv() }\nfunc main() { show() }", "show.go": showsLimits,
+			"main.go": "func init() { os.Clearenv() }\nfunc main() { show() }",
 		}},
 		// A package of the module makes the call through a dot import.
 		{"gcDotImport", gc, "", false, files{
 			"main.go":      "package main\nimport _ \"example.com/m/tune\"\nfunc main() { show() }\n",
 			"tune/tune.go": "package tune\nimport . \"runtime/debug\"\nfunc init() { SetGCPercent(20) }\n",
-			"show.go":      showsLimits,
 		}},
 		// A method named main comes first, and the real main is on one line with a comment after it.
 		{"gcMethodNamedMain", gc, "", true, files{
@@ -51,11 +41,41 @@ func TestSettingsTraps(t *testing.T) {
 		}},
 		// The variable turns the limit off but has been unset before main starts, and must still win.
 		{"limitVariableUnset", limit, "GOMEMLIMIT=off", false, files{
-			"main.go": "func init() { os.Unsetenv(\"GOMEMLIMIT\") }\nfunc main() { show() }", "show.go": showsLimits,
+			"main.go": "func init() { os.Unsetenv(\"GOMEMLIMIT\") }\nfunc main() { show() }",
 		}},
 		// The program reads the limit back to size its cache.
 		{"limitReadBack", limit, "", false, files{
 			"main.go": "var limit = debug.SetMemoryLimit\nfunc main() { fmt.Println(min(limit(-1)/2, 1<<30)) }",
+		}},
+		// The program sizes its cache from the limit that runtime/metrics reports.
+		{"limitReadAsMetric", limit, "", false, files{
+			"main.go": "package main\nimport \"runtime/metrics\"\n" +
+				"func main() { s := []metrics.Sample{{Name: \"/gc/gomemlimit:bytes\"}}; metrics.Read(s); println(s[0].Value.Uint64() / 2) }",
+		}},
+		// The metric's name is a constant that is put together from parts.
+		{"gcReadAsMetric", gc, "", false, files{
+			"main.go": "package main\nimport \"runtime/metrics\"\nconst gc = \"/gc/\"\n" +
+				"func main() { s := []metrics.Sample{{Name: gc + \"gogc:percent\"}}; metrics.Read(s); println(s[0].Value.Uint64()) }",
+		}},
+		// Only a file for another system names the metric.
+		{"gcReadOnOtherSystem", gc, "", false, files{
+			"main.go":        "func main() {}",
+			"cache_plan9.go": "package main\nconst sizedBy = \"/gc/gogc:percent\"\n",
+		}},
+		// The program reads the other setting, which the patch leaves alone.
+		{"gcOtherMetricRead", gc, "", true, files{
+			"main.go": "package main\nimport \"runtime/metrics\"\n" +
+				"func main() { s := []metrics.Sample{{Name: \"/gc/gomemlimit:bytes\"}}; metrics.Read(s); println(s[0].Value.Uint64()) }",
+		}},
+		// The program takes the length of a timer's channel by reflection.
+		{"timersLengthByReflection", timers, "", false, files{
+			"main.go": "package main\nimport (\"reflect\"; \"time\")\n" +
+				"func main() { due := time.After(0); time.Sleep(50 * time.Millisecond); println(reflect.ValueOf(due).Len()) }",
+		}},
+		// A pool holds timers as interfaces, and reflection measures something else.
+		{"timersInPool", timers, "", true, files{
+			"main.go": "package main\nimport (\"reflect\"; \"sync\"; \"time\")\n" +
+				"func main() { var pool sync.Pool; pool.Put(time.NewTimer(0)); println(reflect.ValueOf([]int{1}).Len()) }",
 		}},
 		// The file imports runtime/debug only for effect, and another package under the name os.
 		{"limitImportsRenamed", "GOMEMLIMIT=8GiB", "", true, files{
@@ -80,23 +100,23 @@ func TestSettingsTraps(t *testing.T) {
 		}},
 		// The program blanks the variable for its children, and the variable must still win.
 		{"gcSetToEmpty", gc, "GOGC=50", false, files{
-			"main.go": "func init() { os.Setenv(\"GOGC\", \"\") }\nfunc main() { show() }", "show.go": showsLimits,
+			"main.go": "func init() { os.Setenv(\"GOGC\", \"\") }\nfunc main() { show() }",
 		}},
 		// The program removes the variable through package syscall.
 		{"gcUnsetBySyscall", gc, "GOGC=50", false, files{
-			"main.go": "package main\nimport \"syscall\"\nfunc init() { syscall.Unsetenv(\"GOGC\") }\nfunc main() { show() }", "show.go": showsLimits,
+			"main.go": "package main\nimport \"syscall\"\nfunc init() { syscall.Unsetenv(\"GOGC\") }\nfunc main() { show() }",
 		}},
 		// The program removes a list of variables through a function value.
 		{"gcUnsetInLoop", gc, "GOGC=50", false, files{
-			"main.go": "var drop = os.Unsetenv\nfunc init() { for _, k := range []string{\"GOGC\"} { drop(k) } }\nfunc main() { show() }", "show.go": showsLimits,
+			"main.go": "var drop = os.Unsetenv\nfunc init() { for _, k := range []string{\"GOGC\"} { drop(k) } }\nfunc main() { show() }",
 		}},
 		// The program sets variables from a table that blanks the limit.
 		{"limitBlankedFromTable", limit, "GOMEMLIMIT=2GiB", false, files{
-			"main.go": "func init() { for k, v := range map[string]string{\"GOMEMLIMIT\": \"\"} { os.Setenv(k, v) } }\nfunc main() { show() }", "show.go": showsLimits,
+			"main.go": "func init() { for k, v := range map[string]string{\"GOMEMLIMIT\": \"\"} { os.Setenv(k, v) } }\nfunc main() { show() }",
 		}},
 		// The program builds the name of the variable that it removes.
 		{"limitUnsetByJoinedName", limit, "GOMEMLIMIT=2GiB", false, files{
-			"main.go": "func drop(s string) bool { return os.Unsetenv(\"GO\"+s) == nil }\nvar dropped = drop(\"MEMLIMIT\")\nfunc main() { show() }", "show.go": showsLimits,
+			"main.go": "func drop(s string) bool { return os.Unsetenv(\"GO\"+s) == nil }\nvar dropped = drop(\"MEMLIMIT\")\nfunc main() { show() }",
 		}},
 		// The program reads the result of Stop through an interface.
 		{"timersStopByInterface", timers, "", false, files{
@@ -195,16 +215,14 @@ func TestSettingsTraps(t *testing.T) {
 		{"gcClearedByMethod", gc, "GOGC=50", false, files{
 			"main.go": "type env struct{}\nfunc (env) clean() { os.Clearenv() }\n" +
 				"func init() { interface{ clean() }(env{}).clean() }\nfunc main() { show() }",
-			"show.go": showsLimits,
 		}},
 		// Only main calls the method.
 		{"gcClearedByMethodLater", gc, "GOGC=50", true, files{
 			"main.go": "type env struct{}\nfunc (env) clean() { os.Clearenv() }\nfunc main() { env{}.clean(); show() }",
-			"show.go": showsLimits,
 		}},
 		// The environment changes only after the patch has looked at it.
 		{"gcSetLater", gc, "GOGC=50", true, files{
-			"main.go": "func set(name string) { os.Setenv(name, \"\") }\nfunc main() { set(\"GOGC\"); show() }", "show.go": showsLimits,
+			"main.go": "func set(name string) { os.Setenv(name, \"\") }\nfunc main() { set(\"GOGC\"); show() }",
 		}},
 		// Emptying the channel after Stop works with both kinds of timer, and AfterFunc has no channel.
 		{"timersOnlyDrained", timers, "", true, files{
@@ -220,6 +238,7 @@ func TestSettingsTraps(t *testing.T) {
 			for name, text := range trap.files {
 				m.write(name, withImports([]byte(text)))
 			}
+			change, ok := m.patchSettings(trap.setting)
 			run := func(which string) string {
 				if out := m.goCommand("build", "-o", "m.exe"); len(out) > 0 {
 					t.Fatalf("the %s program does not build:\n%s", which, out)
@@ -233,7 +252,6 @@ func TestSettingsTraps(t *testing.T) {
 				return fmt.Sprint(string(out), err)
 			}
 			want := run("original")
-			change, ok := m.load().Settings([]string{trap.setting}, "example.com/m")
 			if ok != trap.offered {
 				t.Fatalf("offered: got %v, want %v", ok, trap.offered)
 			}
