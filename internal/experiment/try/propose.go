@@ -66,7 +66,14 @@ func (t *trial) propose(ctx context.Context) error {
 	return nil
 }
 
+// leaveUntried records why a finding got no change. Its patch, its setting and its upgrade may each
+// be declined, and their reasons share one line.
 func (t *trial) leaveUntried(f *report.Finding, reason string) {
+	if f == t.lastUntried {
+		t.untried[len(t.untried)-1].Reason += "; " + reason
+		return
+	}
+	t.lastUntried = f
 	t.untried = append(t.untried, report.Untried{Rule: f.Rule, Location: f.Location, Reason: reason, Remedy: f.Remedy})
 }
 
@@ -78,12 +85,13 @@ func (t *trial) wanted(c *candidate) bool {
 // proposeFor enters the changes for one finding, and reports whether it has any.
 func (t *trial) proposeFor(ctx context.Context, f *report.Finding) bool {
 	found, whyNot := t.rewritesFor(ctx, f)
+	setting := t.settingFor(ctx, f)
 	// Such a setting only eases the cost of a line's garbage, so the user is told why the line itself got no patch.
-	if len(found) == 0 && f.EnvSaving != nil && t.Only == "" {
+	if len(found) == 0 && setting != nil && f.EnvSaving != nil && t.Only == "" {
 		t.leaveUntried(f, whyNot+"; only a setting was tried")
 	}
-	if c := t.settingFor(ctx, f); c != nil {
-		found = append(found, c)
+	if setting != nil {
+		found = append(found, setting)
 	}
 	upgrade, whyNoUpgrade := t.upgradeFor(ctx, f)
 	if upgrade != nil {

@@ -121,6 +121,8 @@ type trial struct {
 	loweredGOGC bool
 	source      *rewrite.Source
 	untried     []report.Untried
+	// lastUntried is the finding that the last entry of untried is about.
+	lastUntried *report.Finding
 	warnings    []string
 
 	// first is the original's first run, which sets how the others must end, and limit is how soon they must.
